@@ -1,0 +1,36 @@
+"""Every model by name, and the default ensemble for a task."""
+
+from typing import Any
+
+import numpy as np
+
+from edacore.entry import Entry
+from edacore.families import lecture, local, numeric
+from edacore.names import check_name
+from edacore.search.base import Search, Task
+
+ENTRIES: list[Entry] = [*lecture.ENTRIES, *local.ENTRIES, *numeric.ENTRIES]
+
+
+def names() -> list[str]:
+    return list(dict.fromkeys(entry.name for entry in ENTRIES))
+
+
+def find(name: str, task: Task) -> Entry:
+    """The entry of that name that serves the task. Raises ValueError with the models that would."""
+    check_name("model", name, names())
+    named = [entry for entry in ENTRIES if entry.name == name]
+    for entry in named:
+        if entry.refuse(task) is None:
+            return entry
+    able = dict.fromkeys(entry.name for entry in ENTRIES if entry.refuse(task) is None)
+    reason = named[0].refuse(task)
+    raise ValueError(f"{name} cannot serve this problem: {reason}. These can: {', '.join(able) or 'none'}")
+
+
+def build(name: str, task: Task, rng: np.random.Generator, **options: Any) -> Search:
+    return find(name, task).build(task, rng, **options)
+
+
+def default_ensemble(task: Task) -> list[str]:
+    return (local if task.domain.discrete else numeric).ensemble(task)

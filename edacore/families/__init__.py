@@ -1,0 +1,1 @@
+"""The catalogue's entries, a file for each family of models."""

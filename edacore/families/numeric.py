@@ -1,0 +1,5 @@
+"""Models for real and mixed variables."""
+
+from edacore.entry import Entry
+
+ENTRIES: list[Entry] = []

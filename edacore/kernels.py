@@ -1,0 +1,68 @@
+"""Numba kernels that compile on first use, and the random numbers that they draw."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Kernel:
+    """A function that imports Numba only when it is called, so that checking settings stays quick."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    @property
+    def _numba_type_(self) -> Any:  # lets one kernel call another
+        return self.compiled._numba_type_
+
+    @functools.cached_property
+    def compiled(self) -> Any:
+        import filelock
+        import numba
+
+        dispatcher = numba.njit(self.function, error_model="numpy", no_cfunc_wrapper=True)
+        with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
+            dispatcher.enable_caching()
+            # Processes that fill Numba's cache at once can corrupt it, and would repeat each other's work.
+            name = f"{self.function.__module__}.{self.function.__name__}.lock"
+            lock = filelock.FileLock(Path(dispatcher.stats.cache_path, name))
+            dispatcher.compile = lock(dispatcher.compile)
+        return dispatcher
+
+
+def kernel(function: F) -> F:
+    """Compile with Numba, lazily and cached. Call it with one set of argument types: each costs a compilation."""
+    return cast(F, Kernel(function))
+
+
+def stream(rng: np.random.Generator) -> np.ndarray:
+    """The state of a generator for kernels. Passing a NumPy generator to Numba costs many microseconds."""
+    return rng.bit_generator.random_raw(1)
+
+
+@kernel
+def random_bits(state: np.ndarray) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood, 2014)."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    z = state[0]
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
+def random_below(state: np.ndarray, bound: int) -> int:
+    return np.int64(((random_bits(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]

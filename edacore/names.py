@@ -1,0 +1,26 @@
+"""Checks on names and counts that users type."""
+
+import difflib
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+
+def check_name(kind: str, name: object, known: Iterable[str]) -> None:
+    """Refuse an unknown name, and offer the nearest."""
+    names = list(known)
+    if isinstance(name, str) and name in names:
+        return
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from: {', '.join(names) or 'none'}"
+    raise ValueError(f"unknown {kind} {name!r}; {hint}")
+
+
+def whole_number(name: str, value: Any, least: float = 1, most: float = 2**62) -> int:
+    """`value` as an int. A whole float such as 1e5 is accepted."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    if not least <= float(value) <= most:
+        limit = f"at least {least:,}" if value < least else f"at most {most:,}"
+        raise ValueError(f"{name} must be {limit}, not {value!r}")
+    return int(value)  # type: ignore[call-overload]

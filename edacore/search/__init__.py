@@ -1,0 +1,1 @@
+"""Searches: the loops that propose rows and learn from their values."""
