@@ -1,0 +1,126 @@
+"""Counting how values occur together: by popcount on packed columns for bits, and row by row otherwise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edacore.fixed import ONE, k_log_k
+from edacore.kernels import kernel
+
+MAX_CELLS = 2**16  # of any table of counts, so that a cell's number fits a uint16
+
+
+class Columns(NamedTuple):
+    """Rows, laid out for counting."""
+
+    codes: np.ndarray  # uint16 (variables, rows)
+    bits: np.ndarray  # uint64 (words, variables); no words unless every variable is a bit
+    cardinalities: np.ndarray
+    scratch: np.ndarray  # int32 cells, zero between uses
+
+    @classmethod
+    def of(cls, rows: np.ndarray, cardinalities: np.ndarray, cells: int = MAX_CELLS) -> "Columns":
+        codes = rows.T.astype(np.uint16, order="C")
+        bits = _pack(codes) if cardinalities.max() <= 2 else np.zeros((0, len(codes)), np.uint64)
+        return cls(codes, bits, np.array(cardinalities, np.int64), np.zeros(cells, np.int32))
+
+
+def mutual_information(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarray:
+    """Of every pair of columns, in bits, as a float32 table with the entropies on its diagonal."""
+    cardinalities = np.asarray(cardinalities)
+    information = np.zeros((len(cardinalities),) * 2, np.float32)
+    if len(rows):
+        columns = Columns.of(rows, cardinalities, int(cardinalities.max()) ** 2)
+        if len(columns.bits):
+            _information_of_bits(columns.bits, len(rows), k_log_k(len(rows)), information)
+        else:
+            _information_of_codes(columns, np.arange(len(rows), dtype=np.uint32), k_log_k(len(rows)), information)
+    return information
+
+
+@kernel
+def _pack(codes: np.ndarray) -> np.ndarray:
+    n, count = codes.shape
+    bits = np.empty(((count + 63) // 64, n), np.uint64)
+    for variable in range(n):
+        for word in range(len(bits)):
+            part = codes[variable, 64 * word : 64 * word + 64]
+            packed = np.uint64(0)
+            for place in range(len(part)):
+                packed |= np.uint64(part[place]) << np.uint64(place)
+            bits[word, variable] = packed
+    return bits
+
+
+@kernel
+def popcount(x: np.uint64) -> np.uint64:
+    """LLVM knows this idiom, and emits the processor's own instruction."""
+    x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def count_ones(bits: np.ndarray, mask: np.ndarray, ones: np.ndarray) -> None:
+    """Fill `ones` with the number of ones that each variable has in the rows of `mask`."""
+    for variable in range(len(ones)):
+        ones[variable] = 0
+    for word in range(len(mask)):
+        chosen = mask[word]
+        if chosen:
+            for variable in range(len(ones)):
+                ones[variable] += popcount(chosen & bits[word, variable])
+
+
+@kernel
+def sum_over_cells(
+    a: np.ndarray, a_size: int, b: np.ndarray, b_size: int, rows: np.ndarray, table: np.ndarray, scratch: np.ndarray
+) -> int:
+    """The sum of `table[count] - table[0]` over the joint counts of two columns of codes, in the given rows."""
+    stride = np.uint64(b_size)  # unsigned indices spare Numba's test for negative ones
+    for row in rows:
+        scratch[a[row] * stride + b[row]] += 1
+    total = 0
+    dense = a_size * b_size <= len(rows)
+    for step in range(a_size * b_size if dense else len(rows)):
+        cell = np.uint64(step) if dense else a[rows[step]] * stride + b[rows[step]]
+        total += table[np.uint32(scratch[cell])] - table[0]
+        scratch[cell] = 0
+    return total
+
+
+@kernel
+def _information_of_bits(bits: np.ndarray, count: int, table: np.ndarray, information: np.ndarray) -> None:
+    words, n = bits.shape
+    ones, both, own = np.empty(n, np.uint64), np.empty(n, np.uint64), np.empty(n, np.int64)
+    mask, total, scale = np.empty(words, np.uint64), np.uint64(count), 1 / (ONE * count)
+    for word in range(words):
+        mask[word] = ~np.uint64(0)
+    count_ones(bits, mask, ones)
+    for i in range(n):
+        own[i] = table[ones[i]] + table[total - ones[i]]
+    for i in range(n):
+        if ones[i] == 0 or ones[i] == total:
+            continue
+        for word in range(words):
+            mask[word] = bits[word, i]
+        count_ones(bits, mask, both)
+        set_, clear, rest = ones[i], total - ones[i], table[count] - own[i]
+        for j in range(n):
+            only = ones[j] - both[j]
+            joint = table[both[j]] + table[set_ - both[j]] + table[only] + table[clear - only]
+            information[i, j] = max(joint - own[j] + rest, 0) * scale
+
+
+@kernel
+def _information_of_codes(columns: Columns, rows: np.ndarray, table: np.ndarray, information: np.ndarray) -> None:
+    codes, _, sizes, scratch = columns
+    own = np.empty(len(codes), np.int64)
+    for i in range(len(codes)):
+        for j in range(i, -1, -1):
+            joint = sum_over_cells(codes[i], sizes[i], codes[j], sizes[j], rows, table, scratch)
+            if i == j:
+                own[i] = joint
+            shared = max(joint - own[i] - own[j] + table[len(rows)], 0)
+            information[i, j] = information[j, i] = shared / (ONE * len(rows))

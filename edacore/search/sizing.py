@@ -1,0 +1,60 @@
+"""Population sizing, so that no model needs a size from the user; and the catalogue entry of a learner."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from edacore.entry import Entry, discrete_only
+from edacore.learning import Learner, checked_options, options_of
+from edacore.search.base import Export, Inbox, Search, Task
+from edacore.search.generational import Generational, Scheme
+
+MAX_BYTES = 2**26  # of the rows of a population that has grown by itself
+MAX_SIZE = 2**18
+
+
+class Sizing(Search):
+    """Restarts a population that has converged, at twice the size unless the user has fixed it."""
+
+    def __init__(self, search: Generational) -> None:
+        self.search = search
+
+    def ask(self, width: int) -> np.ndarray:
+        search = self.search
+        if search.converged:
+            domain = search.task.domain
+            most = min(MAX_SIZE, 4 * domain.size, MAX_BYTES // (domain.n * np.dtype(domain.dtype).itemsize))
+            search.restart(search.scheme.population or max(search.size, int(min(2 * search.size, most))))
+        return search.ask(width)
+
+    def tell(self, values: np.ndarray) -> None:
+        self.search.tell(values)
+
+    def export(self) -> Export:
+        return self.search.export()
+
+    def receive(self, inbox: Inbox) -> None:
+        self.search.receive(inbox)
+
+
+def learner_entry(
+    name: str, use: str, learner: Learner, refuse: Callable[[Task], str | None] = discrete_only, **defaults: Any
+) -> Entry:
+    """The entry that runs `learner` in a generational search.
+
+    `defaults` are options of the learner or of `Scheme`; one that is callable is called with the task.
+    """
+    checked_options(name, {key: value for key, value in defaults.items() if not callable(value)}, Scheme, learner)
+    return Entry(name, use, functools.partial(_build, name, learner, defaults), refuse, learner)
+
+
+def _build(
+    name: str, learner: Learner, defaults: dict[str, Any], task: Task, rng: np.random.Generator, /, **options: Any
+) -> Search:
+    settings = {key: value(task) if callable(value) else value for key, value in defaults.items()}
+    settings |= checked_options(name, options, Scheme, learner)
+    own = {key: settings.pop(key) for key in options_of(learner) if key in settings}
+    scheme = Scheme(**settings)
+    return Sizing(Generational(task, rng, learner, own, scheme, scheme.population or scheme.first_population))
