@@ -1,0 +1,77 @@
+"""What the searches on real variables share: their best row, and the best migrant."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from edacore import ranking
+from edacore.search.base import Export, Inbox, Search, Task
+
+
+class Best:
+    """The best row offered so far."""
+
+    def __init__(self, task: Task) -> None:
+        self.rows, self.values = task.no_rows(), task.no_values()
+        self.key = (np.inf, np.inf)
+
+    def __bool__(self) -> bool:
+        return bool(len(self.rows))
+
+    def offer(self, rows: np.ndarray, values: np.ndarray) -> bool:
+        """Whether one of the rows took over. A failed point never does."""
+        if not len(rows):
+            return False
+        first = ranking.order(values)[0] if len(rows) > 1 else 0
+        key = ranking.key(values[first])
+        if key >= self.key:
+            return False
+        self.rows, self.values, self.key = rows[first : first + 1].copy(), values[first : first + 1].copy(), key
+        return True
+
+    def shift(self, change: float) -> None:
+        self.values[:, ranking.COST] += change
+        self.key = (self.key[0], self.key[1] + change)
+
+
+class Keeper(Search):
+    """Keeps a migrant aside as a place to start from, so that it cannot disturb a search under way."""
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        self.task, self.domain, self.rng = task, task.domain, rng
+        self.best, self.migrant = Best(task), Best(task)
+        self.rows = task.no_rows()
+        self.spent = 0
+
+    @abstractmethod
+    def propose(self, width: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def learn(self, values: np.ndarray) -> None: ...
+
+    def promise(self) -> float:
+        return 1.0
+
+    def ask(self, width: int) -> np.ndarray:
+        self.rows = self.propose(width)
+        return self.rows
+
+    def tell(self, values: np.ndarray) -> None:
+        self.spent += len(values)
+        self.best.offer(self.rows, values)
+        self.learn(values)
+
+    def export(self) -> Export:
+        return Export(self.best.rows, self.best.values, promise=self.promise())
+
+    def receive(self, inbox: Inbox) -> None:
+        self.migrant.offer(inbox.rows, inbox.values)
+
+    @property
+    def behind(self) -> bool:
+        """Whether a migrant is better than anything that this search has found."""
+        return self.migrant.key < self.best.key
+
+    @property
+    def leader(self) -> Best:
+        return self.migrant if self.behind else self.best
