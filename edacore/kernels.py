@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -66,3 +67,9 @@ def random_bits(state: np.ndarray) -> np.uint64:
 @kernel
 def random_below(state: np.ndarray, bound: int) -> int:
     return np.int64(((random_bits(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]
+
+
+def any_cached() -> bool:
+    """Whether some kernel has been compiled before on this installation. It does not import Numba."""
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parent)
+    return any(folder.rglob("*.nbi"))

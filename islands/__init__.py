@@ -1,5 +1,22 @@
 """A distributed black-box optimizer: estimation-of-distribution islands that merge what they learn."""
 
 from edacore.spaces import Binary, Choice, Integer, Real
+from islands.api import maximize, minimize
+from islands.errors import Interrupted, ObjectiveError
+from islands.migration import Exchange
+from islands.result import Result
+from islands.settings import Island
 
-__all__ = ["Binary", "Choice", "Integer", "Real"]
+__all__ = [
+    "Binary",
+    "Choice",
+    "Exchange",
+    "Integer",
+    "Interrupted",
+    "Island",
+    "ObjectiveError",
+    "Real",
+    "Result",
+    "maximize",
+    "minimize",
+]

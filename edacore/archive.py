@@ -1,0 +1,37 @@
+"""The best points seen."""
+
+import numpy as np
+
+from edacore import ranking
+from edacore.search.base import Task
+
+
+class Best:
+    """The best point on one objective. The earliest wins a tie, and a failed point is never kept."""
+
+    def __init__(self, task: Task) -> None:
+        self.rows, self.values = task.no_rows(), task.no_values()
+        self.key = (np.inf, np.inf)
+
+    def add(self, rows: np.ndarray, values: np.ndarray) -> int:
+        """Keep what is better. Returns how many rows were kept."""
+        if not len(rows):
+            return 0
+        first = 0 if len(rows) == 1 else ranking.order(values)[0]
+        key = ranking.key(values[first])
+        if key >= self.key:
+            return 0
+        self.key, self.rows, self.values = key, rows[[first]], values[[first]]
+        return 1
+
+
+Archive = Best
+
+
+def archive_for(task: Task) -> Archive:
+    return Best(task)
+
+
+def finest(values: np.ndarray, count: int, task: Task) -> np.ndarray:
+    """The numbers of the `count` rows that are most worth passing on."""
+    return ranking.order(values)[:count]

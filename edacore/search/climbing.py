@@ -1,0 +1,93 @@
+"""First-improvement hill climbing, which retries first the moves that lost least."""
+
+import numpy as np
+
+from edacore.domain import Domain
+from edacore.kernels import kernel
+from edacore.search.walker import MISLED, STAYED, Walker
+
+FEW_VALUES = 8  # an integer with more values moves by powers of two
+
+
+class Moves:
+    """Every change of one variable: a step up or down, round the variable's values."""
+
+    def __init__(self, domain: Domain) -> None:
+        kinds = list(zip(domain.cardinalities.tolist(), domain.ordered.tolist(), strict=True))
+        steps = {kind: _steps(*kind) for kind in set(kinds)}
+        self.variables = np.repeat(np.arange(domain.n), [len(steps[kind]) for kind in kinds])
+        self.steps = np.array([step for kind in kinds for step in steps[kind]])
+        self.cardinalities = domain.cardinalities
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+
+def _steps(cardinality: int, ordered: bool) -> list[int]:
+    if not ordered or cardinality <= FEW_VALUES:
+        return list(range(1, cardinality))
+    powers = [2**k for k in range((cardinality // 2).bit_length())]
+    return sorted({*powers, *(cardinality - power for power in powers)})
+
+
+class Climb(Walker):
+    """Ends when no move is left to try, or after `patience` failures in a row among moves tried before.
+
+    With a `graph`, a table of which variables interact, a success reopens only the moves of its neighbours.
+    """
+
+    def __init__(
+        self,
+        moves: Moves,
+        row: np.ndarray,
+        value: np.ndarray | None,
+        columns: int,
+        queue: np.ndarray,
+        patience: int | None = None,
+        graph: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(row, value, columns)
+        self.moves, self.queue, self.graph = moves, queue, graph
+        self.patience = len(moves) if patience is None else patience
+        self.losses = np.full(len(moves), -np.inf)  # at the last try
+        self.cursor, self.end = 0, len(queue)
+
+    def _vary(self, trials: np.ndarray) -> int:
+        moves = self.moves
+        return _apply(trials, self.queue, self.cursor, self.end, moves.variables, moves.steps, moves.cardinalities)
+
+    def _learn(self, verdict: int, losses: np.ndarray) -> None:
+        if verdict == MISLED:  # the batch stood on a bad overlay, so its moves are still to try
+            return
+        tried = self.queue[self.cursor : self.cursor + len(losses)]
+        self.cursor += len(losses)
+        self.losses[tried] = losses if verdict == STAYED else np.abs(losses)  # undoing a gain loses as much
+        if verdict == STAYED:
+            return
+        ahead, behind = self.queue[self.cursor :], self.queue[: self.cursor]
+        if self.graph is not None:
+            reopened = self.graph[self.moves.variables[tried[losses < 0]]].any(axis=0)[self.moves.variables]
+            reopened[ahead] = False
+            behind = np.flatnonzero(reopened)
+        queue = np.concatenate([ahead, behind])
+        known = self.losses[queue]
+        self.queue, self.cursor = queue[known.argsort(kind="stable")], 0
+        self.end = min(len(queue), np.count_nonzero(known == -np.inf) + self.patience)
+
+
+@kernel
+def _apply(
+    trials: np.ndarray,
+    queue: np.ndarray,
+    cursor: int,
+    end: int,
+    variables: np.ndarray,
+    steps: np.ndarray,
+    cardinalities: np.ndarray,
+) -> int:
+    count = min(len(trials), end - cursor)
+    for t in range(count):
+        move = queue[cursor + t]
+        i = variables[move]
+        trials[t, i] = (trials[t, i] + steps[move]) % cardinalities[i]
+    return count

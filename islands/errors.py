@@ -1,0 +1,18 @@
+"""How a run ends badly. Each error carries the result so far."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from islands.result import Result
+
+
+class ObjectiveError(RuntimeError):
+    """The objective raised, or returned something unusable. The message holds the user's own traceback."""
+
+    result: "Result"
+
+
+class Interrupted(KeyboardInterrupt):
+    """The run was stopped from outside."""
+
+    result: "Result"

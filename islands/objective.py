@@ -1,0 +1,139 @@
+"""Calling the user's function: rows in, a table of values out, and errors as data."""
+
+import numbers
+import reprlib
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edacore.ranking import COST, VIOLATION
+from edacore.spaces import Space
+
+PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a row has no value."""
+
+    row: np.ndarray
+    error: str
+    traceback: str = ""
+    fatal: bool = False  # it ends the run
+
+
+@dataclass
+class Outcome:
+    values: np.ndarray  # of the first rows; of fewer than all after a deadline, a fatal fault or an interrupt
+    faults: list[Fault]
+    interrupted: bool = False
+
+
+class BadReturn(Exception):
+    """The objective returned the wrong kind of thing, which skipping would not mend."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    function: Callable[[Any], Any]
+    space: Space
+    sign: float = 1.0  # cost = sign * value
+    n_objectives: int = 1
+    n_constraints: int = 0
+    vectorized: bool = False
+    skip_errors: bool = False
+
+    def evaluate(self, rows: np.ndarray, deadline: float = np.inf) -> Outcome:
+        """Evaluate one row at least, and start no call after `deadline` on the monotonic clock."""
+        raised: dict[int, Fault] = {}
+        results: Any = []
+        interrupted = False
+        try:
+            if self.vectorized:
+                results = self._call_once(rows, raised)
+            else:
+                self._call_each(rows, deadline, results, raised)
+        except KeyboardInterrupt:
+            interrupted = True
+        return Outcome(*self.tabulate(rows, results, raised), interrupted)
+
+    def tabulate(self, rows: np.ndarray, results: Any, raised: dict[int, Fault]) -> tuple[np.ndarray, list[Fault]]:
+        """Results in the user's terms as a table of values. A NaN anywhere in a row fails it."""
+        values = np.zeros((len(results), 1 + self.n_objectives + self.n_constraints))
+        if values.shape[1] == 2:
+            values[:, COST] = results
+        elif len(results):
+            values[:, COST:] = results
+            if self.n_constraints:
+                excess = np.maximum(values[:, -self.n_constraints :], 0).sum(axis=1)
+                values[:, VIOLATION] = np.minimum(excess, np.finfo(float).max)  # infinity marks a failure
+        if self.sign < 0:
+            values[:, COST : COST + self.n_objectives] *= -1
+        if not np.count_nonzero(missing := np.isnan(values)):
+            return values, []
+        failed = np.flatnonzero(missing.any(axis=1))
+        values[failed] = np.inf
+        return values, [raised.get(at) or Fault(rows[at].copy(), "the objective returned NaN") for at in failed.tolist()]
+
+    def _call_each(self, rows: np.ndarray, deadline: float, results: list[Any], raised: dict[int, Fault]) -> None:
+        function, clock, width = self.function, time.monotonic, self.n_objectives + self.n_constraints
+        plain = PLAIN_NUMBERS if width == 1 else ()
+        for point in self.space.points(rows):
+            try:
+                result = function(point)
+                if type(result) not in plain:
+                    result = self._parse(result, 1).item() if width == 1 else self._parse(result, 1)[0]
+            except (Exception, SystemExit) as error:
+                fault = raised[len(results)] = self._fault(rows[len(results)], error)
+                result = np.nan if width == 1 else np.full(width, np.nan)
+                deadline = -np.inf if fault.fatal else deadline
+            results.append(result)
+            if clock() > deadline:
+                break
+
+    def _call_once(self, rows: np.ndarray, raised: dict[int, Fault]) -> np.ndarray:
+        try:
+            table = self._parse(self.function(self.space.batch(rows)), len(rows))
+        except (Exception, SystemExit) as error:
+            first = self._fault(rows[0], error)
+            raised.update((at, Fault(row.copy(), first.error, first.traceback, first.fatal)) for at, row in enumerate(rows))
+            table = np.full((len(rows), self.n_objectives + self.n_constraints), np.nan)
+        return table[:, 0] if table.shape[1] == 1 else table
+
+    def _fault(self, row: np.ndarray, error: BaseException) -> Fault:
+        if isinstance(error, BadReturn):
+            return Fault(row.copy(), str(error), fatal=True)
+        users_frames = error.__traceback__ and error.__traceback__.tb_next
+        text = "".join(traceback.format_exception(type(error), error, users_frames))
+        return Fault(row.copy(), f"{type(error).__name__}: {error}", text, fatal=not self.skip_errors)
+
+    def _parse(self, result: Any, count: int) -> np.ndarray:
+        """One row per point: its objectives, then its constraints."""
+        try:
+            if not self.n_constraints:
+                return _numbers(result, count, self.n_objectives)
+            objectives, constraints = result
+            parts = _numbers(objectives, count, self.n_objectives), _numbers(constraints, count, self.n_constraints)
+            return np.concatenate(parts, axis=1)
+        except (TypeError, ValueError):
+            shape = f" of shape {result.shape}" if isinstance(result, np.ndarray) else ""
+            raise BadReturn(f"the objective returned {reprlib.repr(result)}{shape}; expected {self._expected(count)}") from None
+
+    def _expected(self, count: int) -> str:
+        text = "a number" if self.n_objectives == 1 else f"{self.n_objectives} numbers"
+        if self.n_constraints:
+            text = f"a pair ({text}, {self.n_constraints} constraint values)"
+        return f"{text} for each of the {count} rows" if self.vectorized else text
+
+
+def _numbers(result: Any, count: int, width: int) -> np.ndarray:
+    array = np.asarray(result)
+    kind = array.dtype.kind
+    numeric = kind in "biuf" or (kind == "O" and all(isinstance(item, numbers.Number) for item in array.flat))
+    if not numeric or (count > 1 and array.shape[:1] != (count,)):
+        raise TypeError
+    return array.astype(float).reshape(count, width)

@@ -1,0 +1,50 @@
+"""Figures of a result."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from islands.result import Result
+
+MAX_LEGEND = 12
+
+
+def overview(result: "Result") -> Figure:
+    figure, panels = pyplot.subplots(1, 3, figsize=(13, 4), layout="constrained")
+    for draw, axes in zip((progress, shares, linkage), panels, strict=True):
+        draw(result, axes)
+    return figure
+
+
+def _labels(result: "Result") -> list[str]:
+    return [f"{index} {island.model}" for index, island in enumerate(result.islands)]
+
+
+def progress(result: "Result", axes: Axes) -> None:
+    history = result.history
+    axes.step(history["nfev"], history["fun"], where="post", color="0.85", linewidth=5, label="all")
+    for index, label in enumerate(_labels(result)):
+        axes.step(history["nfev"], history[f"best_{index}"], where="post", linewidth=1.2, label=label)
+    axes.set(title="Best value", xlabel="evaluations of the run")
+    if len(result.islands) <= MAX_LEGEND:
+        axes.legend(fontsize="small")
+
+
+def shares(result: "Result", axes: Axes) -> None:
+    totals = np.array([result.history[f"evaluations_{index}"] for index in range(len(result.islands))])
+    axes.stackplot(result.history["nfev"], totals / np.maximum(totals.sum(axis=0), 1))
+    axes.set(title="Share of the evaluations so far", xlabel="evaluations of the run", ylim=(0, 1))
+    axes.margins(x=0)
+
+
+def linkage(result: "Result", axes: Axes) -> None:
+    axes.set(title="Merged linkage", xlabel="variable", ylabel="variable", aspect="equal")
+    if result.linkage:
+        n, (first, second), weights = result.linkage.n, result.linkage.pairs.T, np.tile(result.linkage.weights, 2)
+        size = max((220 / n) ** 2, 0.5)
+        axes.scatter(np.r_[first, second], np.r_[second, first], size, weights, "s", "Greys", vmin=0, vmax=1, lw=0)
+        axes.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5))
