@@ -1,5 +1,13 @@
-"""Discrete searches that improve one solution at a time."""
+"""Discrete searches that improve one solution at a time, and the default ensemble for discrete spaces."""
 
-from edacore.entry import Entry
+from edacore.entry import Entry, discrete_only
+from edacore.models.linkage_tree import LinkageTree
+from edacore.search.base import Task
 
-ENTRIES: list[Entry] = []
+ENTRIES = [
+    Entry("linkage-tree", "Unknown structure of any kind: the strongest single model.", LinkageTree, discrete_only),
+]
+
+
+def ensemble(task: Task) -> list[str]:
+    return ["linkage-tree"]
