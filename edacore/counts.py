@@ -1,5 +1,6 @@
 """Counting how values occur together: by popcount on packed columns for bits, and row by row otherwise."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -19,23 +20,30 @@ class Columns(NamedTuple):
     scratch: np.ndarray  # int32 cells, zero between uses
 
     @classmethod
-    def of(cls, rows: np.ndarray, cardinalities: np.ndarray, cells: int = MAX_CELLS) -> "Columns":
-        codes = rows.T.astype(np.uint16, order="C")
-        bits = _pack(codes) if cardinalities.max() <= 2 else np.zeros((0, len(codes)), np.uint64)
-        return cls(codes, bits, np.array(cardinalities, np.int64), np.zeros(cells, np.int32))
+    def of(cls, rows: np.ndarray, cardinalities: np.ndarray) -> "Columns":
+        codes, sizes = rows.T.astype(np.uint16, order="C"), np.array(cardinalities, np.int64)
+        bits = _pack(codes) if sizes.max() <= 2 else np.zeros((0, len(codes)), np.uint64)
+        return cls(codes, bits, sizes, _scratch())
+
+    def mutual_information(self) -> np.ndarray:
+        n, count = self.codes.shape
+        information = np.zeros((n, n), np.float32)
+        if len(self.bits):
+            _information_of_bits(self.bits, count, k_log_k(count), information)
+        elif count:
+            _information_of_codes(self, np.arange(count, dtype=np.uint32), k_log_k(count), information)
+        return information
 
 
 def mutual_information(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarray:
     """Of every pair of columns, in bits, as a float32 table with the entropies on its diagonal."""
-    cardinalities = np.asarray(cardinalities)
-    information = np.zeros((len(cardinalities),) * 2, np.float32)
-    if len(rows):
-        columns = Columns.of(rows, cardinalities, int(cardinalities.max()) ** 2)
-        if len(columns.bits):
-            _information_of_bits(columns.bits, len(rows), k_log_k(len(rows)), information)
-        else:
-            _information_of_codes(columns, np.arange(len(rows), dtype=np.uint32), k_log_k(len(rows)), information)
-    return information
+    return Columns.of(rows, cardinalities).mutual_information()
+
+
+@functools.cache
+def _scratch() -> np.ndarray:
+    """One serves the process: a kernel holds the interpreter's lock, and leaves the cells zero."""
+    return np.zeros(MAX_CELLS, np.int32)
 
 
 @kernel

@@ -38,6 +38,20 @@ class Selection:
     population: int  # the size of the population that the rows stand for
     previous: Any = None  # this learner's last model, or None after a restart
     linkage: Linkage | None = None  # merged over the islands: a hint, which may be wrong
+    valued: bool = True  # false where `edacore.fit` was given no values, and the costs are all 0
+
+    def known_costs(self, model: str) -> np.ndarray:
+        """For a learner that cannot do without them."""
+        if not self.valued:
+            raise ValueError(f"{model} learns from the values of the rows: pass values=")
+        return self.costs
+
+    def hinted(self, table: np.ndarray, strength: float) -> np.ndarray:
+        """Raise a symmetric table of dependence, in place, by `strength` times the weight of each linked pair."""
+        if self.linkage is not None:
+            first, second = self.linkage.pairs.T
+            table[first, second] = table[second, first] = table[first, second] + strength * self.linkage.weights
+        return table
 
 
 Learner = Callable[..., Model]

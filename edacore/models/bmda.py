@@ -1,0 +1,15 @@
+"""The bivariate marginal distribution algorithm (Pelikan and Mühlenbein, 1999)."""
+
+from edacore.counts import Columns
+from edacore.factorisation import Factorisation, Margin
+from edacore.learning import Selection
+from edacore.scores import Level, chi_square
+from edacore.structures.trees import spanning_forest
+
+
+def learn(selection: Selection, *, level: Level = 0.05, margin: Margin = 0.0) -> Factorisation:
+    """A forest of the pairs that Pearson's test finds dependent. Merged linkage adds to a pair's statistic."""
+    columns = Columns.of(selection.rows, selection.domain.cardinalities)
+    dependence = selection.hinted(chi_square(columns, level), 8.0)
+    forest = spanning_forest(dependence, root=int(selection.rng.integers(len(dependence))), least=1.0)
+    return Factorisation.estimate(columns, forest).with_margin(margin)

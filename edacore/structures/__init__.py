@@ -1,0 +1,1 @@
+"""Structure searches: which variables a model joins."""
