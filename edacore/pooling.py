@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edacore.correlation import correlated, standardised
 from edacore.counts import mutual_information
 from edacore.domain import Domain
 from edacore.kernels import kernel
@@ -11,6 +12,7 @@ POOL_ROWS = 1024
 FRESH_ROWS = 32  # per island and epoch, so that a large population at one stage cannot flood the pool
 NEIGHBOURS = 12  # statistical edges kept per variable
 MAX_POOLED_VARIABLES = 10_000
+MAX_POOLED_REALS = 2_000
 
 
 class Pool:
@@ -25,9 +27,10 @@ class Pool:
 
     def add(self, evidence: list[np.ndarray], pairs: list[np.ndarray]) -> None:
         self.shown += [shown for shown in pairs if len(shown)]
-        # On reals, a source of statistical linkage would take `evidence` here.
-        if self.domain.discrete and self.domain.n <= MAX_POOLED_VARIABLES:
+        if self.domain.n <= (MAX_POOLED_VARIABLES if self.domain.discrete else MAX_POOLED_REALS):
             fresh = [rows[:FRESH_ROWS] for rows in evidence]
+            if not self.domain.discrete:
+                fresh = [standardised(self.domain.to_unit(rows)) for rows in fresh if len(rows) > 2]
             self.fresh += sum(map(len, fresh))
             self.rows = np.concatenate([self.rows, *fresh])[-POOL_ROWS:]
 
@@ -42,7 +45,10 @@ class Pool:
             self.shown = []
         if due:
             self.fresh, self.scored_at = 0, evaluations
-            self.statistical = strongest_pairs(self.rows, self.domain.cardinalities)
+            if self.domain.discrete:
+                self.statistical = strongest_pairs(self.rows, self.domain.cardinalities)
+            else:
+                self.statistical = correlated(self.rows)
         return self.certain | self.statistical
 
 

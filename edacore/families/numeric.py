@@ -1,16 +1,99 @@
 """Models for real and mixed variables."""
 
+import functools
+import importlib.util
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
 from edacore.entry import Entry
-from edacore.search.base import Task
+from edacore.learning import checked_options
+from edacore.models import gaussian, normal
+from edacore.models.vine import VineLearner
+from edacore.search.base import Search, Task
 from edacore.search.cma import Cma
+from edacore.search.newton import QuasiNewton
+from edacore.search.separating import Separating
+from edacore.search.sizing import learner_entry
+
+MAX_DENSE = 2_000  # variables in a model with a table of every pair
+MAX_VINE = 200
 
 
-def refuse_cma(task: Task) -> str | None:
-    return "it serves one objective" if task.n_objectives > 1 else None
+def _single(task: Task, most: int = 10**6) -> str | None:
+    if task.n_objectives > 1:
+        return "it serves one objective"
+    return f"it holds at most {most:,} variables" if task.domain.n > most else None
 
 
-ENTRIES: list[Entry] = [Entry("cma", "Reals and integers that interact, smooth or rugged", Cma, refuse_cma)]
+def _numeric(task: Task, most: int = 10**6) -> str | None:
+    return "it needs a real variable, or one of more than 256 values" if task.domain.discrete else _single(task, most)
+
+
+def _refuse_cma(task: Task) -> str | None:
+    return "it needs reals or integers" if task.domain.discrete and not task.domain.ordered.any() else _single(task)
+
+
+def _refuse_newton(task: Task) -> str | None:
+    return _single(task, MAX_DENSE) if task.domain.real.any() else "it needs a real variable"
+
+
+def _refuse_vine(task: Task) -> str | None:
+    missing = importlib.util.find_spec("pyvinecopulib") is None
+    return "it needs the package pyvinecopulib, which is not installed" if missing else _numeric(task, MAX_VINE)
+
+
+def _build(name: str, search: Callable[..., Search], task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
+    return search(task, rng, **checked_options(name, options, search))
+
+
+def _search_entry(name: str, use: str, search: Callable[..., Search], refuse: Callable[[Task], str | None]) -> Entry:
+    return Entry(name, use, functools.partial(_build, name, search), refuse)
+
+
+def _plain(per_root: int) -> dict[str, Any]:
+    """The scheme of González-Fernández and Soto (2014), with a first population that grows with the variables."""
+    return {
+        "share": 0.3,
+        "replacement": "full",
+        "first_population": lambda task: int(20 + per_root * task.domain.n**0.5),
+    }
+
+
+_dense = functools.partial(_numeric, most=MAX_DENSE)
+
+ENTRIES: list[Entry] = [
+    _search_entry("cma", "Reals and integers that interact, whether smooth or rugged", Cma, _refuse_cma),
+    _search_entry("quasi-newton", "Smooth objectives and constraints", QuasiNewton, _refuse_newton),
+    _search_entry(
+        "probe", "Reals that are separable, alone or in blocks", Separating, functools.partial(_numeric, most=10_000)
+    ),
+    learner_entry(
+        "umda", "Independent reals", normal.learn_umda, functools.partial(_numeric, most=10_000), **_plain(25)
+    ),
+    learner_entry(
+        "gaussian",
+        "Correlated reals, in full or in blocks",
+        gaussian.learn,
+        _dense,
+        share=gaussian.SHARE,
+        offspring=1 - gaussian.SHARE,
+        first_population=lambda task: max(
+            gaussian.population_for(min(task.domain.n, 20)), int(10 * task.domain.n**0.5)
+        ),
+        patience=lambda task: 2 * gaussian.patience_for(task.domain.n),
+    ),
+    learner_entry(
+        "gaussian-copula", "Correlated reals with margins of any shape", normal.learn_copula, _dense, **_plain(105)
+    ),
+    learner_entry("c-vine", "Reals that depend on a few key variables", VineLearner("c"), _refuse_vine, **_plain(40)),
+    learner_entry("d-vine", "Reals that depend on each other in a chain", VineLearner("d"), _refuse_vine, **_plain(40)),
+    learner_entry("r-vine", "Reals that depend on each other in a tree", VineLearner("r"), _refuse_vine, **_plain(40)),
+]
 
 
 def ensemble(task: Task) -> list[str]:
-    return ["cma"]
+    """The default for one objective on a domain that is not discrete."""
+    able = {entry.name for entry in ENTRIES if entry.refuse(task) is None}
+    return [name for name in ("quasi-newton", "probe", "cma") if name in able]

@@ -1,8 +1,9 @@
 """CMA-ES with restarts."""
 
+from typing import Annotated, Literal
+
 import numpy as np
 
-from edacore.names import check_name, whole_number
 from edacore.search.base import Export, Task
 from edacore.search.cma_run import Run
 from edacore.search.keeper import Keeper
@@ -24,17 +25,14 @@ class Cma(Keeper):
         self,
         task: Task,
         rng: np.random.Generator,
-        population: int | None = None,
-        sigma: float = 0.2,
-        restarts: str = "bipop",
+        *,
+        population: Annotated[int | None, 4, 10**6] = None,
+        sigma: Annotated[float, 1e-12, 1] = 0.2,
+        restarts: Literal["bipop", "ipop"] = "bipop",
         surrogate: bool = True,
     ) -> None:
         super().__init__(task, rng)
-        check_name("restarts", restarts, ["bipop", "ipop"])
-        if not (isinstance(sigma, float | int) and 0 < sigma <= 1):
-            raise ValueError(f"sigma is a share of each range, above 0 and at most 1, not {sigma!r}")
-        n = task.domain.n
-        self.population = default_population(n) if population is None else whole_number("population", population, 4)
+        self.population = population or default_population(task.domain.n)
         self.sigma, self.bipop, self.assisted = sigma, restarts == "bipop", bool(surrogate)
         self.doublings = task.rank % 4 if population is None else 0  # so that peers do not repeat each other
         self.run: Run | None = None

@@ -6,14 +6,13 @@ from statistics import NormalDist
 import numpy as np
 
 from edacore import ranking, surrogate
-from edacore.domain import Domain
 from edacore.ranking import COST
 from edacore.search.base import Task
 from edacore.search.keeper import Best
 from edacore.strategy import Strategy
 from edacore.surrogate import Surrogate
 
-EDGE = 0.05  # the share of a range over which the fold bends
+EDGE = 0.01  # the share of a range over which the fold bends
 MAX_FULL = 400  # variables with a full covariance matrix
 
 
@@ -33,17 +32,13 @@ def unfold(unit: np.ndarray) -> np.ndarray:
     return np.where(unit < 0.5, near, 1 - near)
 
 
-def scaled_variables(domain: Domain) -> np.ndarray:
-    """Which variables lie on a scale: all but choices among three or more options."""
-    return domain.ordered | (domain.cardinalities == 2)
-
-
 class Run:
     """Integers keep a least deviation, and each choice has its own probabilities, with a least chance of change."""
 
     def __init__(self, task: Task, start: np.ndarray, sigma: float, population: int, assisted: bool) -> None:
         domain = self.domain = task.domain
-        self.scaled = np.flatnonzero(scaled_variables(domain))
+        on_scale = domain.ordered | (domain.cardinalities == 2)
+        self.scaled = np.flatnonzero(on_scale) if on_scale.any() else np.zeros(1, int)  # an idle stand-in
         counts, n = domain.cardinalities[self.scaled], len(self.scaled)
         self.strategy = Strategy(unfold(start[self.scaled]), sigma, population, full=n <= MAX_FULL)
         self.margin = min(0.1, 0.4 / max(1, np.count_nonzero(~domain.real)))  # each one's chance of a change
@@ -51,7 +46,7 @@ class Run:
         self.floor = np.where(self.real, 0, 0.5 / np.maximum(counts, 1) / NormalDist().inv_cdf(1 - self.margin / 2))
         self.rounded = not self.real.all()
         self.choices = {}
-        for column in np.flatnonzero(~scaled_variables(domain)).tolist():
+        for column in np.flatnonzero(~on_scale).tolist():
             count, trust = domain.cardinalities[column], max(0, 1 - 5 * sigma)
             self.choices[column] = (1 - trust) / count + trust * (np.arange(count) == int(start[column] * count))
         assisted = assisted and n <= surrogate.MAX_VARIABLES and not self.choices

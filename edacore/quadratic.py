@@ -1,0 +1,74 @@
+"""The two pieces of sequential quadratic programming: the constrained step, and the update of the curvature."""
+
+import numpy as np
+
+SLACK = 1e-7  # how far a constraint yields, so that a step exists even where the constraints conflict
+
+
+def constrained_step(
+    hessian: np.ndarray,
+    gradient: np.ndarray,
+    normals: np.ndarray,
+    limits: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The minimum of a convex quadratic where `normals @ step <= limits` and `low <= step <= high`.
+
+    Returns the step and the multipliers of `normals`. Raises LinAlgError if rounding has spoilt the Hessian.
+    """
+    n, m = len(gradient), len(limits)
+    step = -np.linalg.solve(hessian, gradient)
+    bounds = np.concatenate([limits, high, -low])
+    working = np.concatenate([normals @ step, step, -step]) > bounds
+    multipliers = np.zeros(len(bounds))
+    if not working.any():
+        return step, multipliers[:m]
+    from scipy.linalg import solve_triangular
+
+    factor = np.linalg.cholesky(hessian)
+    faces, free = np.concatenate([normals, np.eye(n), -np.eye(n)]), step
+    while True:  # take in the faces that the step crosses, until it crosses no other
+        whitened = solve_triangular(factor, faces[working].T, lower=True, check_finite=False)
+        excess = faces[working] @ free - bounds[working]
+        multipliers[working] = _least_distance(whitened, excess, np.count_nonzero(working[:m]))
+        step = free - solve_triangular(factor.T, whitened @ multipliers[working], check_finite=False)
+        crossed = (np.concatenate([normals @ step, step, -step]) > bounds) & ~working
+        if not crossed.any():
+            return np.clip(step, low, high), multipliers[:m]
+        working |= crossed
+
+
+def _least_distance(columns: np.ndarray, excess: np.ndarray, soft: int) -> np.ndarray:
+    """The multipliers of the shortest z with `z @ columns >= excess` (Lawson and Hanson, 1974, chapter 23)."""
+    from scipy.optimize import nnls
+
+    lengths = np.linalg.norm(columns, axis=0) + 1e-150
+    reach = (excess / lengths).max()
+    system = np.vstack([columns / lengths, SLACK * np.eye(soft, len(excess)), excess / lengths / reach])
+    if not np.isfinite(system).all():
+        raise np.linalg.LinAlgError("the quadratic program overflowed")
+    try:
+        weights, residual = nnls(system, np.r_[np.zeros(len(system) - 1), 1], maxiter=30 * len(excess) + 100)
+    except RuntimeError as error:
+        raise np.linalg.LinAlgError(error) from error
+    return weights * reach / (residual**2 + 1e-300) / lengths
+
+
+def update_curvature(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
+    """BFGS with Powell's damping, in place. `change` is that of the gradient over `step`."""
+    image = hessian @ step
+    expected, seen = step @ image, step @ change
+    if not expected > 0:
+        return
+    if seen < 0.2 * expected:
+        change = image + (change - image) * (0.8 * expected / (expected - seen))
+        seen = 0.2 * expected
+    hessian -= image * (image / expected)[:, None]
+    hessian *= max(
+        min(1, seen / expected), SHRINK
+    )  # BFGS is slow to mend a curvature that is too large (Al-Baali, 1998)
+    hessian += change * (change / seen)[:, None]
+
+
+SHRINK = 0.1

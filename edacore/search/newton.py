@@ -1,0 +1,107 @@
+"""Quasi-Newton descents with restarts, and hops of the discrete variables between them."""
+
+import numpy as np
+
+from edacore import ranking
+from edacore.ranking import COST
+from edacore.search.base import Task
+from edacore.search.descent import Descent
+from edacore.search.keeper import Best, Keeper
+
+MAX_HOPS = 64  # tried from one point
+OPENING, LATER = 20.0, 0.15
+SPAN = 8
+
+
+class QuasiNewton(Keeper):
+    """Descends on the reals from a random point or a better migrant.
+
+    It then moves one discrete variable at a time and lets the reals follow, so that a move is judged by what the
+    reals can make of it.
+    """
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        super().__init__(task, rng)
+        self.descent: Descent | None = None
+        self.home = Best(task)  # the best point since the last start
+        self.reached = Best(task)  # by the descent under way
+        self.hessian: np.ndarray | None = None  # at home
+        self.hops, self.hop_values = task.no_rows(), task.no_values()  # evaluated, and yet to be descended from
+        self.stride = np.zeros(task.domain.n)  # the last hop that paid
+        self.surveying = False
+        self.starts = 0
+        self.visited = self.best.key
+
+    def propose(self, width: int) -> np.ndarray:
+        while self.descent is None or self.descent.done:
+            self._settle()
+            if self.surveying:
+                return self._neighbours()
+            if len(self.hops):
+                rival = self.home.values[0, COST] if self.home.key[0] == 0 else np.inf
+                self._descend(self.hops[0], self.hop_values[0], rival, 0.5, self.hessian)
+                self.hops, self.hop_values = self.hops[1:], self.hop_values[1:]
+                continue
+            self.home, self.hessian = Best(self.task), None
+            self.starts += 1
+            if not (self.starts % 2 and self.behind and self.migrant.key < self.visited):
+                spread = 0.2 if self.starts == 1 else 1.0
+                count = max(width, 1 if self.starts == 1 else 10)
+                return self.domain.from_unit(0.5 + spread * (self.rng.random((count, self.domain.n)) - 0.5))
+            self.visited = self.migrant.key
+            self._descend(self.migrant.rows[0], self.migrant.values[0])
+        return self.descent.ask(width)
+
+    def learn(self, values: np.ndarray) -> None:
+        if self.descent:
+            self.reached.offer(self.rows, values)
+            self.descent.tell(values)
+            self.descent.done |= self.descent.iterations > 100 + 30 * self.domain.n
+            return
+        order = ranking.order(values)
+        if self.surveying:
+            self.surveying = False
+            self.hops, self.hop_values = self.rows[order], values[order]
+        else:
+            violation, cost = self.leader.key
+            rival = cost if violation == 0 and self.starts > 1 and self.domain.real.all() else np.inf
+            self._descend(self.rows[order[0]], values[order[0]], rival, 1e-4)
+
+    def _descend(
+        self,
+        row: np.ndarray,
+        value: np.ndarray,
+        rival: float = np.inf,
+        hope: float = 0.0,
+        hessian: np.ndarray | None = None,
+    ) -> None:
+        self.descent = Descent(self.domain, row, value, rival, hope, hessian)
+        self.reached = Best(self.task)
+        self.reached.offer(row[None], value[None])
+
+    def _settle(self) -> None:
+        descent, before, self.descent = self.descent, self.home.rows, None
+        if descent and self.home.offer(self.reached.rows, self.reached.values):
+            self.stride = np.where(self.domain.real, 0, (self.home.rows - before).sum(axis=0) if len(before) else 0)
+            self.hessian = descent.hessian
+            self.surveying = not self.domain.real.all() and (not len(before) or bool(self.stride.any()))
+
+    def _neighbours(self) -> np.ndarray:
+        """Each integer a step up and down, each choice changed twice, and the last hop again at twice the length."""
+        domain, row = self.domain, self.home.rows[0]
+        columns = self.rng.permutation(np.flatnonzero(~domain.real))[: MAX_HOPS // 2].repeat(2)
+        counts = domain.cardinalities[columns]
+        stepped = row[columns] + np.resize([1, -1], len(columns))
+        changed = (row[columns] + self.rng.integers(1, counts)) % counts
+        rows = np.tile(row, (len(columns) + 1, 1))
+        rows[np.arange(len(columns)), columns] = np.where(domain.ordered[columns], stepped, changed)
+        rows[-1] += 2 * self.stride * domain.ordered
+        rows = np.unique(np.clip(rows, domain.low, domain.high), axis=0)
+        return rows[(rows != row).any(axis=1)]
+
+    def promise(self) -> float:
+        """It opens the search, since nothing is quicker where it works, and then keeps a small share."""
+        n = np.count_nonzero(self.domain.real)
+        if self.starts <= 1:
+            return OPENING if self.spent < SPAN * n * n + 100 else 1.0
+        return LATER if self.domain.real.all() and not self.task.n_constraints else 1.0

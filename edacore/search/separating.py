@@ -1,0 +1,123 @@
+"""`probe` on real and mixed variables: find the blocks, then search each one alone."""
+
+import dataclasses
+
+import numpy as np
+
+from edacore.domain import Domain
+from edacore.ranking import COST
+from edacore.search.base import Export, Task
+from edacore.search.cma import Cma
+from edacore.search.grouping import Grouping
+from edacore.search.keeper import Best, Keeper
+from edacore.search.lines import Lines
+
+MAX_LINES = 128  # variables searched in one batch
+TOP, WEAK, FLOOR = 40.0, 1.0, 0.03
+
+
+class Part:
+    """Variables that are searched together while the others stay put: a block by CMA-ES, or single ones by lines."""
+
+    def __init__(self, task: Task, columns: np.ndarray, rng: np.random.Generator, block: bool) -> None:
+        self.columns = columns
+        self.domain = Domain(*(getattr(task.domain, field.name)[columns] for field in dataclasses.fields(Domain)))
+        self.cma = Cma(dataclasses.replace(task, domain=self.domain, rank=0), rng) if block else None
+        self.left_at: float | None = None  # the cost when it was last visited
+
+
+class Separating(Keeper):
+    """Cooperative coevolution on the blocks that `Grouping` finds.
+
+    Where all the variables interact it still searches along each, since interactions may be weak or monotone.
+    """
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        super().__init__(task, rng)
+        self.grouping = Grouping(task.domain, rng)
+        self.separable = self.decisive = False
+        self.parts: list[Part] = []
+        self.turn, self.allowance = -1, 0
+        self.lines: Lines | None = None
+        self.context = Best(task)  # gives the variables outside the part their values
+        self.before = self.context.key  # when the sweep over the parts began
+        self.claim, self.patience = TOP, 12
+
+    def propose(self, width: int) -> np.ndarray:
+        if not self.grouping.done:
+            return self.grouping.ask()
+        if not self.context and not self.context.offer(self.leader.rows, self.leader.values):
+            return self.domain.sample(max(width, 4), self.rng)
+        if not self.parts:
+            self._divide()
+        if self.allowance <= 0 and (self.lines is None or self.lines.done):
+            self._visit_next()
+        part = self.parts[self.turn]
+        entries = self.lines.ask(width, self.rng) if self.lines else part.cma.ask(width)  # type: ignore[union-attr]
+        rows = self.context.rows.repeat(len(entries), axis=0)
+        rows[:, part.columns] = entries
+        return rows
+
+    def learn(self, values: np.ndarray) -> None:
+        if not self.grouping.done:
+            self.grouping.tell(values)
+        elif self.parts:
+            part = self.parts[self.turn]
+            self.context.offer(self.rows, values)
+            if self.lines:
+                self.lines.tell(values)
+            elif part.cma:
+                part.cma.tell(values)
+                part.left_at = self.context.key[1]
+                self.allowance -= len(values)
+
+    def _divide(self) -> None:
+        blocks = [np.sort(block) for block in self.grouping.blocks]
+        self.separable = len(blocks) > 1 or self.domain.n == 1
+        blocks = [block for block in blocks if len(block) > 1 and self.separable]
+        singles = np.setdiff1d(np.arange(self.domain.n), np.concatenate([[], *blocks]))
+        self.parts = [
+            Part(self.task, singles[i : i + MAX_LINES], self.rng, False) for i in range(0, len(singles), MAX_LINES)
+        ]
+        self.parts += [Part(self.task, block, self.rng, True) for block in blocks]
+        # A constraint ties its variables together even where it is a sum, and one large block leaves little to gain.
+        largest = max(map(len, blocks), default=0)
+        self.decisive = self.separable and not self.task.n_constraints and largest <= 0.75 * self.domain.n
+        self.claim = TOP if self.decisive else WEAK
+
+    def _visit_next(self) -> None:
+        self.turn = (self.turn + 1) % len(self.parts)
+        if self.turn == 0:
+            self._begin_sweep()
+        part, value = self.parts[self.turn], self.context.values[0]
+        self.lines = None
+        if part.cma is None:
+            self.lines = Lines(
+                part.domain, self.context.rows[0, part.columns].astype(part.domain.dtype), value, self.patience
+            )
+            return
+        self.allowance = 20 * min(part.domain.n, 50)
+        if part.left_at is not None:
+            part.cma.shift(value[COST] - part.left_at)
+
+    def _begin_sweep(self) -> None:
+        violation, cost = self.context.key
+        gained = (violation, cost + 1e-10 * abs(cost)) < self.before
+        if self.before[0] < np.inf:
+            blocks = self.decisive and self.parts[-1].cma is not None
+            self.claim = (
+                min(2 * self.claim, TOP if self.decisive else WEAK) if gained and not self.behind else self.claim / 4
+            )
+            self.claim = max(self.claim, 3.0 if blocks else FLOOR)
+            self.patience = 12 if gained else 2 * self.patience
+        if not gained or not self.separable:
+            self.context.offer(self.migrant.rows, self.migrant.values)
+        self.before = self.context.key
+
+    def promise(self) -> float:
+        return self.claim
+
+    def export(self) -> Export:
+        export = super().export()
+        export.pairs, self.grouping.pairs = np.array(self.grouping.pairs, np.int64).reshape(-1, 2), []
+        return export
