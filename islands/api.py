@@ -44,7 +44,9 @@ def _optimise(function: Callable[[Any], Any], space: Space, settings: Settings, 
     if settings.max_evals is None and settings.max_time is None and settings.target is None:
         raise ValueError("say when to stop: give max_evals, max_time or target")
     skip = settings.on_error == "skip"
-    objective = Objective(function, space, sign, settings.n_objectives, settings.n_constraints, settings.vectorized, skip)
+    objective = Objective(
+        function, space, sign, settings.n_objectives, settings.n_constraints, settings.vectorized, skip
+    )
     archipelago = assemble(space, settings, sign)
     ledger = Ledger(archipelago.task, archipelago.models, sign, settings.fix_seed())
     shipped = _shipped(objective) if settings.backend == "ray" else None

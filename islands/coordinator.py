@@ -132,7 +132,9 @@ class Coordinator:
 
     def _post(self, island: int, inbox: Inbox) -> None:
         # Inline islands share this process, so each gets arrays of its own, as it would on Ray.
-        own = Inbox(inbox.rows.copy(), inbox.values.copy(), inbox.linkage, copy.deepcopy(inbox.notes), noisy=inbox.noisy)
+        own = Inbox(
+            inbox.rows.copy(), inbox.values.copy(), inbox.linkage, copy.deepcopy(inbox.notes), noisy=inbox.noisy
+        )
         self.mail[island] = joined(self.mail[island], own, self.task)
 
     def _post_to_all(self, inbox: Inbox) -> None:

@@ -122,7 +122,9 @@ class Driver:
 
     def _objective_error(self) -> ObjectiveError:
         fault = self.fatal or self.ledger.all_faults()[0]
-        summary = fault.error if self.fatal else f"all {self.ledger.nfev:,} evaluations failed, the first with: {fault.error}"
+        summary = (
+            fault.error if self.fatal else f"all {self.ledger.nfev:,} evaluations failed, the first with: {fault.error}"
+        )
         if self.fatal and fault.traceback:
             summary = f"the objective raised {summary}"
         error = ObjectiveError(f"{summary}\n\n{fault.traceback}".rstrip())

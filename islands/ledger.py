@@ -91,7 +91,13 @@ class Ledger:
 
     def _history_row(self, best: np.ndarray) -> list[Any]:
         evaluations = [report.evaluations for report in self.reports]
-        return [self.epoch, self.nfev, self._figure(best), *evaluations, *(self._figure(r.values) for r in self.reports)]
+        return [
+            self.epoch,
+            self.nfev,
+            self._figure(best),
+            *evaluations,
+            *(self._figure(r.values) for r in self.reports),
+        ]
 
     def _columns(self, best: np.ndarray) -> dict[str, list[Any]]:
         rows = self.history

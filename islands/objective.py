@@ -77,7 +77,9 @@ class Objective:
             return values, []
         failed = np.flatnonzero(missing.any(axis=1))
         values[failed] = np.inf
-        return values, [raised.get(at) or Fault(rows[at].copy(), "the objective returned NaN") for at in failed.tolist()]
+        return values, [
+            raised.get(at) or Fault(rows[at].copy(), "the objective returned NaN") for at in failed.tolist()
+        ]
 
     def _call_each(self, rows: np.ndarray, deadline: float, results: list[Any], raised: dict[int, Fault]) -> None:
         function, clock, width = self.function, time.monotonic, self.n_objectives + self.n_constraints
@@ -100,7 +102,9 @@ class Objective:
             table = self._parse(self.function(self.space.batch(rows)), len(rows))
         except (Exception, SystemExit) as error:
             first = self._fault(rows[0], error)
-            raised.update((at, Fault(row.copy(), first.error, first.traceback, first.fatal)) for at, row in enumerate(rows))
+            raised.update(
+                (at, Fault(row.copy(), first.error, first.traceback, first.fatal)) for at, row in enumerate(rows)
+            )
             table = np.full((len(rows), self.n_objectives + self.n_constraints), np.nan)
         return table[:, 0] if table.shape[1] == 1 else table
 
@@ -121,7 +125,9 @@ class Objective:
             return np.concatenate(parts, axis=1)
         except (TypeError, ValueError):
             shape = f" of shape {result.shape}" if isinstance(result, np.ndarray) else ""
-            raise BadReturn(f"the objective returned {reprlib.repr(result)}{shape}; expected {self._expected(count)}") from None
+            raise BadReturn(
+                f"the objective returned {reprlib.repr(result)}{shape}; expected {self._expected(count)}"
+            ) from None
 
     def _expected(self, count: int) -> str:
         text = "a number" if self.n_objectives == 1 else f"{self.n_objectives} numbers"

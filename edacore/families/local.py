@@ -2,12 +2,14 @@
 
 from edacore.entry import Entry, discrete_only
 from edacore.models.linkage_tree import LinkageTree
+from edacore.models.probe import Probe
 from edacore.search.base import Task
 
 ENTRIES = [
     Entry("linkage-tree", "Unknown structure of any kind: the strongest single model.", LinkageTree, discrete_only),
+    Entry("probe", "Objectives that are sums of small terms, or rank like one.", Probe, discrete_only),
 ]
 
 
 def ensemble(task: Task) -> list[str]:
-    return ["linkage-tree"]
+    return ["probe", "linkage-tree"]

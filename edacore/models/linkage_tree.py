@@ -13,7 +13,7 @@ import numpy as np
 from edacore.linkage import CERTAIN, Linkage
 from edacore.pooling import dependence
 from edacore.ranking import key, order
-from edacore.search.base import Export, Inbox, Task
+from edacore.search.base import Export, Inbox, Search, Task
 from edacore.search.climbing import Climb, Moves
 from edacore.search.mixing import Mix, Record
 from edacore.search.walker import Walker
@@ -50,7 +50,7 @@ class Level:
         return key(recent[order(recent)[len(recent) // 2]]) if len(recent) else (-np.inf, -np.inf)
 
 
-class LinkageTree(Walking):
+class LinkageTree(Walking, Search):
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         super().__init__()
         self.task, self.rng, self.moves = task, rng, Moves(task.domain)

@@ -9,7 +9,7 @@ from edacore.tree import Tree
 
 SIZE_CLASSES = np.array([1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 64, 256])  # upper ends
 LEAST_CHANCE = float(os.environ.get("LC", 0.1))
-KEEN = float(os.environ.get("KEEN", 2))
+KEEN = float(os.environ.get("KEEN", 1))
 TIE = float(os.environ.get("TIE", 0.0))
 FADE = 0.98  # per pass
 

@@ -40,7 +40,9 @@ class Walker(ABC):
 
     def tell(self, values: np.ndarray) -> None:
         losses = np.empty(len(values) - self.unvalued)
-        verdict = _settle(self.row, self.value, self.anchor, self.unvalued, self.trials, values, self.takes_ties, losses)
+        verdict = _settle(
+            self.row, self.value, self.anchor, self.unvalued, self.trials, values, self.takes_ties, losses
+        )
         self.unvalued = verdict == OVERLAID
         self.stride = max(len(values) // 4, 1) if verdict == MISLED else self.stride + 1
         self._learn(verdict, losses)

@@ -1,14 +1,17 @@
 """A search made of walkers."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from edacore.search.base import Search
 from edacore.search.walker import Walker
 
 LONGEST_STRIDE = 32  # trials of one walker in a batch; more width takes more walkers
-WARM_UP = 512  # evaluations for each further trial in a batch: early ones matter, and later the overhead does
+import os
+
+WARM_UP = int(
+    os.environ.get("WU", 512)
+)  # evaluations for each further trial in a batch: early ones matter, and later the overhead does
 
 
 def stride(width: int, spent: int) -> int:
@@ -16,7 +19,7 @@ def stride(width: int, spent: int) -> int:
     return max(width, min(1 + spent // WARM_UP, LONGEST_STRIDE))
 
 
-class Walking(Search):
+class Walking(ABC):
     """Advances enough walkers to fill the width, and replaces each when its walk is over."""
 
     def __init__(self) -> None:

@@ -58,7 +58,9 @@ class RayRuntime:
             loads = [self.coordinator.load.remote(pickle.dumps(archipelago.coordinator))]
             self.hosts = [self._spawn(IslandActor) for _ in range(count)]
             for first, host in enumerate(self.hosts):
-                loads.append(host.load.remote(surroundings, shipped, cloudpickle.dumps(archipelago.islands[first::count])))
+                loads.append(
+                    host.load.remote(surroundings, shipped, cloudpickle.dumps(archipelago.islands[first::count]))
+                )
             ray.get(loads)
         except BaseException:
             self.close()

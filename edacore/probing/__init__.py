@@ -1,0 +1,1 @@
+"""Learning structure by asking: designed evaluations in place of statistics."""

@@ -1,0 +1,59 @@
+"""Bisecting a set that has some effect down to a minimal set that has it."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+
+class Hunt:
+    """`core` with all of `pool` has the effect. Each round finds the shortest start of the pool that still has it:
+    its last member joins the core, and the rest is the next pool. The hunt ends when the core alone has the effect.
+    """
+
+    def __init__(self, core: list[int], pool: np.ndarray, least: int) -> None:
+        self.core, self.pool, self.least = core, pool, least  # no set of fewer than `least` has the effect
+        self.cleared: np.ndarray | None = None  # the start of the pool that the first round found
+        self.mass: list[float] = []  # by length: the chance that the shortest start is no longer
+        self.low = self.high = self.length = 0
+
+    @property
+    def aimed(self) -> bool:
+        return bool(self.mass)
+
+    @property
+    def over(self) -> bool:
+        return not len(self.pool)
+
+    def aim(self, odds: np.ndarray, complete: float, missing: int) -> None:
+        """Begin a round, from each member's odds of being needed, the chance that none is, and how many may be."""
+        likeliest = (-odds).argsort(kind="stable")
+        self.pool = self.pool[likeliest]
+        share = odds[likeliest].cumsum()
+        within = share = share / share[-1]
+        for _ in range(missing - 1):
+            within = within * share
+        self.mass = [complete, *(complete + (1 - complete) * within).tolist()]
+        self.low, self.high = max(self.least - len(self.core), 0) - 1, len(self.pool)
+        self._settle()
+
+    def trial(self) -> np.ndarray:
+        mass, low, high = self.mass, self.low, self.high
+        half = ((mass[low] if low >= 0 else 0) + mass[high]) / 2
+        length = bisect_left(mass, half, low + 1, high - 1)
+        self.length = length - (length > low + 1 and half - mass[length - 1] < mass[length] - half)
+        return np.array(self.core + self.pool[: self.length].tolist(), np.int64)
+
+    def answer(self, effect: bool) -> None:
+        if effect:
+            self.high = self.length
+        else:
+            self.low = self.length
+        self._settle()
+
+    def _settle(self) -> None:
+        if self.high - self.low <= 1:
+            if self.cleared is None:
+                self.cleared = self.pool[: self.high]
+            if self.high:
+                self.core.append(int(self.pool[self.high - 1]))
+            self.pool, self.mass = self.pool[: max(self.high - 1, 0)], []
