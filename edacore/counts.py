@@ -21,7 +21,7 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(cls, rows: np.ndarray, cardinalities: np.ndarray) -> "Columns":
-        codes, sizes = rows.T.astype(np.uint16, order="C"), np.array(cardinalities, np.int64)
+        codes, sizes = codes_of(rows), np.array(cardinalities, np.int64)
         bits = _pack(codes) if sizes.max() <= 2 else np.zeros((0, len(codes)), np.uint64)
         return cls(codes, bits, sizes, _scratch())
 
@@ -38,6 +38,33 @@ class Columns(NamedTuple):
 def mutual_information(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarray:
     """Of every pair of columns, in bits, as a float32 table with the entropies on its diagonal."""
     return Columns.of(rows, cardinalities).mutual_information()
+
+
+def codes_of(rows: np.ndarray) -> np.ndarray:
+    """Rows as columns."""
+    codes = np.empty(rows.shape[::-1], np.uint16)
+    _transpose(np.require(rows, np.uint8, "CW"), codes)
+    return codes
+
+
+def rows_of(codes: np.ndarray) -> np.ndarray:
+    """Columns as rows."""
+    rows = np.empty(codes.shape[::-1], np.uint8)
+    _transpose(codes, rows)
+    return rows
+
+
+@kernel
+def _transpose(table: np.ndarray, result: np.ndarray) -> None:
+    """In strips. NumPy's is up to ten times slower, where a length is a power of two."""
+    whole = len(table) // 8 * 8
+    for first in range(0, whole, 8):
+        for j in range(len(result)):
+            for i in range(8):
+                result[j, np.uint64(first + i)] = table[np.uint64(first + i), j]
+    for i in range(whole, len(table)):
+        for j in range(len(result)):
+            result[j, i] = table[i, j]
 
 
 @functools.cache

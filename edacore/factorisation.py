@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from edacore.counts import Columns
+from edacore.counts import Columns, rows_of
 from edacore.kernels import kernel, random_bits, stream
 from edacore.learning import Model
 
@@ -74,7 +74,7 @@ class Factorisation(Model):
             return _independent_bits(self.weights[1::2] / (self.weights[::2] + self.weights[1::2]), count, rng)
         codes = np.zeros((n, count), np.uint16)
         self.sweep(codes, stream(rng))
-        return codes.T.astype(np.uint8, order="C")
+        return rows_of(codes)
 
     def sweep(self, codes: np.ndarray, state: np.ndarray) -> None:
         """Draw each variable anew, given its parents: ancestral sampling, or a Gibbs sweep if the graph has cycles."""
@@ -89,7 +89,7 @@ def value_counts(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarray:
     """How often each value of each variable occurs, laid out as the weights of an independent factorisation."""
     if (cardinalities == 2).all():
         counts = np.empty(2 * len(cardinalities), np.int64)
-        counts[1::2] = rows.sum(axis=0, dtype=np.uint32)
+        counts[1::2] = np.einsum("ij->j", rows, dtype=np.uint32)
         counts[::2] = len(rows) - counts[1::2]
         return counts
     starts = _starts(cardinalities)
@@ -104,9 +104,10 @@ def _independent_bits(chances: np.ndarray, count: int, rng: np.random.Generator)
     """A random byte settles all but one bit in 256, and only those draw a finer number."""
     n, scaled = len(chances), 256 * chances
     whole = np.minimum(scaled, 255).astype(np.uint8)
+    bounds = whole[None].repeat(count, axis=0)  # comparing short rows by broadcast is slower
     words = rng.integers(2**64, size=(count * n + 7) // 8, dtype=np.uint64)
     noise = words.view(np.uint8)[: count * n].reshape(count, n)
-    bits, ties = noise < whole, np.flatnonzero(noise == whole)
+    bits, ties = noise < bounds, np.flatnonzero(noise == bounds)
     bits.ravel()[ties] = rng.random(len(ties)) < (scaled - whole)[ties % n]
     return bits.view(np.uint8)
 

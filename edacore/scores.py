@@ -26,9 +26,9 @@ def bic(count: int, weight: float = 0.5) -> Score:
     return Score(k_log_k(count), 0, round(weight * log_of(count)))
 
 
-def mdl(count: int) -> Score:
-    """Minus the combined complexity of the extended compact GA."""
-    return Score(k_log_k(count), 0, log_of(count + 1))
+def mdl(count: int, population: int) -> Score:
+    """Minus the combined complexity of a population that has the frequencies of `count` rows, scaled to those."""
+    return Score(k_log_k(count), 0, log_of(population + 1) * count // population)
 
 
 def k2(count: int, weight: float) -> Score:
@@ -38,7 +38,7 @@ def k2(count: int, weight: float) -> Score:
 
 def combined_complexity(rows: np.ndarray, cardinalities: np.ndarray, groups: list[list[int]]) -> float:
     """The bits that describe a marginal product model, and the rows under it."""
-    table, _, penalty = mdl(len(rows))
+    table, _, penalty = mdl(len(rows), len(rows))
     total = 0
     for group in groups:
         counts = np.unique(rows[:, group], axis=0, return_counts=True)[1]

@@ -1,4 +1,4 @@
-"""The discrete estimation-of-distribution algorithms."""
+"""The discrete estimation-of-distribution algorithms, and the defaults of their searches."""
 
 import functools
 from typing import Any
@@ -6,42 +6,58 @@ from typing import Any
 from edacore.entry import Entry, discrete_only
 from edacore.learning import Learner
 from edacore.models import bmda, boa, cga, comit, deum, ebna, ecga, hboa, lfda, mimic, mn_eda, moa, pbil, umda
+from edacore.search.base import Task
 from edacore.search.sizing import learner_entry
 
+USES = {
+    "umda": "Independent variables, heavy noise, or very many variables",
+    "pbil": "Independent variables, learnt in small steps",
+    "cga": "Independent variables, learnt from single comparisons",
+    "deum": "Sums of terms in one or two variables: Ising, Max-Cut, QUBO",
+    "mimic": "Dependencies along a chain",
+    "comit": "Dependencies between pairs, at any size",
+    "bmda": "A few dependent pairs among independent variables",
+    "ecga": "Separate blocks of variables, even deceptive ones",
+    "boa": "Overlapping blocks of bounded size",
+    "ebna": "Overlapping blocks, with a network that is revised and not rebuilt",
+    "lfda": "Overlapping blocks, with a penalty that sets the network's density",
+    "hboa": "Hierarchies of blocks, and many optima",
+    "mn-eda": "Dependencies with cycles, in small cliques",
+    "moa": "Dependencies with cycles, in small neighbourhoods",
+}
 
-def _entry(name: str, learner: Learner, max_variables: int, use: str, **defaults: Any) -> Entry:
-    return learner_entry(name, use, learner, functools.partial(discrete_only, max_variables=max_variables), **defaults)
+
+def _refuse(max_variables: int, max_cells: int, scope: int, task: Task) -> str | None:
+    """`scope` is the number of variables that each of the model's tables is bound to hold."""
+    reason = discrete_only(task, max_variables)
+    if reason is None and (task.domain.cardinalities**scope).sum() > max_cells:
+        return f"its tables hold at most {max_cells:,} cells, and these variables have too many values"
+    return reason
 
 
-# fmt: off
+def _entry(
+    name: str, learner: Learner, max_variables: int, max_cells: int = 2**24, scope: int = 1, **defaults: Any
+) -> Entry:
+    return learner_entry(
+        name, USES[name], learner, functools.partial(_refuse, max_variables, max_cells, scope), **defaults
+    )
+
+
+_LINKED: dict[str, Any] = {"first_population": 64, "share": 0.3}
+
 ENTRIES: list[Entry] = [
-    _entry("umda", umda.learn, 1_000_000, "independent variables; noise; very many variables",
-           replacement="full", share=0.25, margin=1.0),
-    _entry("pbil", pbil.learn, 1_000_000, "independent variables, learnt in small steps",
-           replacement="full", share=0.125, margin=1.0, patience=20),
-    _entry("cga", cga.learn, 1_000_000, "independent variables, in very little memory",
-           replacement="full", share=1.0, offspring=0.125, margin=1.0, patience=200),
-    _entry("deum", deum.learn, 2_000, "costs that are sums of terms in one or two variables: Ising, Max-Cut, QUBO",
-           share=1.0, offspring=0.25, first_population=128, patience=2),
-    _entry("mimic", mimic.learn, 10_000, "dependencies along a chain",
-           share=0.3, margin=0.5, first_population=64),
-    _entry("comit", comit.learn, 10_000, "pairwise dependencies, at any size",
-           share=0.3, margin=0.5, first_population=64),
-    _entry("bmda", bmda.learn, 10_000, "a few pairwise dependencies among independent variables",
-           share=0.3, margin=0.5, first_population=64),
-    _entry("ecga", ecga.learn, 3_000, "separate blocks of variables, even deceptive ones",
-           share=0.25, first_population=64),
-    _entry("boa", boa.learn, 3_000, "overlapping blocks of bounded size",
-           share=0.3, first_population=64),
-    _entry("ebna", ebna.learn, 3_000, "overlapping blocks, with a network that is revised, not rebuilt",
-           share=0.3, first_population=64),
-    _entry("lfda", lfda.learn, 3_000, "overlapping blocks, with a penalty to set the network's density",
-           share=0.3, first_population=64),
-    _entry("hboa", hboa.learn, 3_000, "hierarchies of blocks, and many optima",
-           replacement="restricted", first_population=64),
-    _entry("mn-eda", mn_eda.learn, 2_000, "dependencies with cycles, in small cliques",
-           share=0.3, first_population=64),
-    _entry("moa", moa.learn, 2_000, "dependencies with cycles, in small neighbourhoods",
-           share=0.3, cooling=0.5, first_population=64),
+    _entry("umda", umda.learn, 1_000_000, replacement="full", share=0.25, margin=1),
+    _entry("pbil", pbil.learn, 1_000_000, replacement="full", share=0.125, margin=1, patience=20),
+    _entry("cga", cga.learn, 1_000_000, replacement="full", share=1, offspring=0.125, margin=1, patience=200),
+    _entry("deum", deum.learn, 2000, 2**15, first_population=128, share=1, offspring=0.1, patience=1),
+    _entry("mimic", mimic.learn, 10_000, scope=2, margin=0.5, **_LINKED),
+    _entry("comit", comit.learn, 10_000, scope=2, margin=0.5, **_LINKED),
+    _entry("bmda", bmda.learn, 10_000, scope=2, margin=0.5, **_LINKED),
+    _entry("ecga", ecga.learn, 3000, first_population=64, share=0.125, margin=0.25),
+    _entry("boa", boa.learn, 3000, margin=0.25, **_LINKED),
+    _entry("ebna", ebna.learn, 3000, **_LINKED),
+    _entry("lfda", lfda.learn, 3000, margin=0.25, **_LINKED),
+    _entry("hboa", hboa.learn, 3000, selection="tournament", replacement="restricted", margin=0.25, **_LINKED),
+    _entry("mn-eda", mn_eda.learn, 2000, **_LINKED),
+    _entry("moa", moa.learn, 2000, cooling=0.5, **_LINKED),
 ]
-# fmt: on

@@ -8,7 +8,7 @@ from edacore.structures.networks import MaxParents, Penalty, greedy_network
 
 
 def learn(
-    selection: Selection, *, max_parents: MaxParents = 6, penalty: Penalty = 0.25, margin: Margin = 0.0
+    selection: Selection, *, max_parents: MaxParents = 6, penalty: Penalty = 0.15, margin: Margin = 0.0
 ) -> Factorisation:
     """A network grown edge by edge under the K2 metric, whose prior favours the merged linkage.
 

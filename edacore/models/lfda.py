@@ -8,7 +8,7 @@ from edacore.structures.networks import MaxParents, Penalty, greedy_network
 
 
 def learn(
-    selection: Selection, *, max_parents: MaxParents = 8, penalty: Penalty = 0.75, margin: Margin = 0.0
+    selection: Selection, *, max_parents: MaxParents = 8, penalty: Penalty = 0.25, margin: Margin = 0.0
 ) -> Factorisation:
     """A network grown edge by edge under BIC, with `penalty` in place of its weight of one half."""
     columns = Columns.of(selection.rows, selection.domain.cardinalities)

@@ -7,11 +7,9 @@ import numpy as np
 
 from edacore.counts import Columns
 from edacore.factorisation import Factorisation, Structure
-from edacore.fixed import LN2, exp2
+from edacore.fixed import LN2, ONE, exp2, log_of
 from edacore.learning import Selection
 from edacore.structures.neighbourhoods import Gibbs, MaxNeighbours, Sweeps, bounded_graph, heaviest_pairs
-
-COLDEST = 600.0  # 1/T, at which no weight underflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +29,18 @@ def learn(
 
     A value is drawn in proportion to exp(p / T), where p is its frequency given the neighbours and
     T = 1 / (generation · cooling); without `cooling`, in proportion to p.
-    Departure: chains start at selected rows, not random ones, and visit the variables in turn.
+    Departures: chains start at selected rows, not random ones, and visit the variables in turn; and cooling stops
+    where a converged model still changes every other row, as a frozen one loses good values for ever.
     """
     n, cardinalities = selection.domain.n, selection.domain.cardinalities
     columns = Columns.of(selection.rows, cardinalities)
     information = columns.mutual_information()
     np.fill_diagonal(information, 0)
-    mean = (information * 2**20).astype(np.int64).sum() / (2**20 * max(n * (n - 1), 1))  # integers add in any order
+    mean = (information * ONE).astype(np.int64).sum() / (ONE * max(n * (n - 1), 1))  # integers add in any order
     pairs = heaviest_pairs(selection.hinted(information, 1.0), significance * mean, 2 * max_neighbours * n)
     tables = Factorisation.estimate(columns, Structure.of_tables(bounded_graph(pairs, cardinalities, max_neighbours)))
     generation = selection.previous.generation + 1 if selection.previous else 1
     if cooling is not None:
-        tables = replace(tables, weights=exp2((tables.weights - 1) * min(generation * cooling, COLDEST) / LN2))
+        coldness = min(generation * cooling / LN2, log_of(2 * n * (int(cardinalities.max()) - 1) + 8) / ONE)
+        tables = replace(tables, weights=exp2((tables.weights - 1) * coldness))
     return Cooled(tables, selection.rows, sweeps, generation)

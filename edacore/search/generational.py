@@ -60,6 +60,8 @@ class Generational(Search):
         if self.idle < 2 or len(self.brood):
             return False
         tied = ranking.key(self.population.values[0]) == ranking.key(self.population.values[-1])
+        if self.noisy:  # progress is slow, and a lucky record hides it
+            return tied or self.idle >= 3 * self.scheme.patience
         # A small population needs many generations to try a change of each variable.
         return tied or self.idle >= self.scheme.patience + 8 * self.task.domain.n // self.size
 

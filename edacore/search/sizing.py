@@ -26,7 +26,12 @@ class Sizing(Search):
         if search.converged:
             domain = search.task.domain
             most = min(MAX_SIZE, 4 * domain.size, MAX_BYTES // (domain.n * np.dtype(domain.dtype).itemsize))
-            search.restart(search.scheme.population or max(search.size, int(min(2 * search.size, most))))
+            size = search.scheme.population or max(search.size, int(min(2 * search.size, most)))
+            # Noise stalls a population that is too small to average it out. What it has learnt is still good.
+            if search.noisy and size > search.size and _varied(search.population.rows):
+                search.resize(size)
+            else:
+                search.restart(size)
         return search.ask(width)
 
     def tell(self, values: np.ndarray) -> None:
@@ -37,6 +42,10 @@ class Sizing(Search):
 
     def receive(self, inbox: Inbox) -> None:
         self.search.receive(inbox)
+
+
+def _varied(rows: np.ndarray) -> bool:
+    return 2 * len({row.tobytes() for row in rows}) > len(rows)
 
 
 def learner_entry(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
+from edacore.counts import codes_of, rows_of
 from edacore.factorisation import Factorisation
 from edacore.kernels import stream
 from edacore.learning import Model
@@ -46,11 +47,11 @@ class Gibbs(Model):
     sweeps: int
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        codes = self.rows[rng.integers(len(self.rows), size=count)].T.astype(np.uint16, order="C")
+        codes = codes_of(self.rows[rng.integers(len(self.rows), size=count)])
         state = stream(rng)
         for sweep in range(self.sweeps):
             self.at(sweep).sweep(codes, state)
-        return codes.T.astype(np.uint8, order="C")
+        return rows_of(codes)
 
     def at(self, sweep: int) -> Factorisation:
         return self.conditionals

@@ -231,8 +231,9 @@ def _revise_edges(columns: Columns, score: Score, graph: Graph, gains: np.ndarra
             for v in range(n):
                 offers[v], best[v] = _best_open(gains[v], barred[v], round_)
         elif move == ADD and _descends(graph, parent, child, seen):
-            barred[child, parent] = round_
-            offers[child], best[child] = _best_open(gains[child], barred[child], round_)
+            while best[child] > 0 and _descends(graph, offers[child], child, seen):
+                barred[child, offers[child]] = round_
+                offers[child], best[child] = _best_open(gains[child], barred[child], round_)
         elif move == ADD:
             _link(graph, parent, child)
             scored[child] = 0

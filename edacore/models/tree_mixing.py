@@ -1,0 +1,36 @@
+"""The model of `linkage-tree` by itself: its tree, and the trials that mixing would make."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edacore.learning import Model, Selection
+from edacore.linkage import pairs_within
+from edacore.pooling import dependence
+from edacore.tree import Tree, cluster
+
+LINKED = 5  # the variables of a mask up to this size are stated as linked
+
+
+@dataclass(frozen=True, eq=False)
+class TreeMixing(Model):
+    tree: Tree
+    rows: np.ndarray
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Each sample is a random row, with one random mask taken from a random donor."""
+        rows, donors = self.rows[rng.integers(len(self.rows), size=(2, count))]
+        if not len(self.tree.spans):
+            return rows
+        start, stop = self.tree.spans[rng.integers(len(self.tree.spans), size=count)].T[:, :, None]
+        places = np.argsort(self.tree.leaves)
+        return np.where((start <= places) & (places < stop), donors, rows)
+
+    def linkage(self) -> np.ndarray:
+        pairs = pairs_within(mask for mask in self.tree.masks() if len(mask) <= LINKED)
+        return np.unique(np.sort(pairs), axis=0)
+
+
+def learn(selection: Selection) -> TreeMixing:
+    similarity = selection.hinted(dependence(selection.rows, selection.domain.cardinalities), 0.5)
+    return TreeMixing(cluster(np.minimum(similarity, 1, out=similarity), selection.rng), selection.rows)
