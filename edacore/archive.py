@@ -1,8 +1,13 @@
 """The best points seen."""
 
+import copy
+
 import numpy as np
 
 from edacore import ranking
+from edacore.pareto.front import Front
+from edacore.pareto.spread import best_spread
+from edacore.pareto.volume import added_volume
 from edacore.search.base import Task
 
 
@@ -25,13 +30,22 @@ class Best:
         return 1
 
 
-Archive = Best
+Archive = Best | Front
 
 
 def archive_for(task: Task) -> Archive:
-    return Best(task)
+    return Best(task) if task.n_objectives == 1 else Front(task)
+
+
+def gain(archive: Archive, rows: np.ndarray, values: np.ndarray) -> float:
+    """What the rows would add to the archive, which is left as it is: hypervolume, or else 1 for a better point."""
+    after = copy.copy(archive)
+    entered = after.add(rows, values)
+    if entered and isinstance(archive, Front) and isinstance(after, Front) and len(after.costs):
+        return added_volume(archive.costs, after.costs)
+    return entered
 
 
 def finest(values: np.ndarray, count: int, task: Task) -> np.ndarray:
     """The numbers of the `count` rows that are most worth passing on."""
-    return ranking.order(values)[:count]
+    return ranking.order(values)[:count] if task.n_objectives == 1 else best_spread(values, count, task.n_objectives)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from edacore.entry import Entry
-from edacore.families import lecture, local, numeric
+from edacore.families import fronts, lecture, local, numeric
 from edacore.names import check_name
 from edacore.search.base import Search, Task
 
-ENTRIES: list[Entry] = [*lecture.ENTRIES, *local.ENTRIES, *numeric.ENTRIES]
+ENTRIES: list[Entry] = [*lecture.ENTRIES, *local.ENTRIES, *numeric.ENTRIES, *fronts.ENTRIES]
 
 
 def names() -> list[str]:
@@ -19,11 +19,12 @@ def names() -> list[str]:
 def find(name: str, task: Task) -> Entry:
     """The entry of that name that serves the task. Raises ValueError with the models that would."""
     check_name("model", name, names())
-    named = [entry for entry in ENTRIES if entry.name == name]
+    entries = ENTRIES if task.n_objectives == 1 else [e if e in fronts.ENTRIES else fronts.lifted(e) for e in ENTRIES]
+    named = [entry for entry in entries if entry.name == name]
     for entry in named:
         if entry.refuse(task) is None:
             return entry
-    able = dict.fromkeys(entry.name for entry in ENTRIES if entry.refuse(task) is None)
+    able = dict.fromkeys(entry.name for entry in entries if entry.refuse(task) is None)
     reason = named[0].refuse(task)
     raise ValueError(f"{name} cannot serve this problem: {reason}. These can: {', '.join(able) or 'none'}")
 
@@ -33,4 +34,6 @@ def build(name: str, task: Task, rng: np.random.Generator, **options: Any) -> Se
 
 
 def default_ensemble(task: Task) -> list[str]:
+    if task.n_objectives > 1:
+        return fronts.ensemble(task)
     return (local if task.domain.discrete else numeric).ensemble(task)

@@ -17,13 +17,13 @@ class Allocation:
         self.credit = np.zeros(len(promises))
         self.owed = np.zeros(len(promises))
 
-    def observe(self, promises: dict[int, float], improvements: dict[int, int]) -> None:
+    def observe(self, promises: dict[int, float], improvements: dict[int, float]) -> None:
         self.credit *= MEMORY
         for island, promise in promises.items():
             self.promises[island] = promise
         total = sum(improvements.values())
         for island, count in improvements.items():
-            self.credit[island] += count / max(total, 1)
+            self.credit[island] += count / (total or 1)
 
     def grants(self, total: int) -> list[int]:
         count = len(self.owed)

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from edacore.archive import archive_for
+from edacore.archive import archive_for, gain
 from edacore.linkage import Linkage
 from edacore.pooling import Pool
 from edacore.search.base import Export, Inbox, Task
@@ -86,7 +86,7 @@ class Coordinator:
 
     def _credit(self, reports: list[Report], exports: dict[int, Export]) -> None:
         # Each island is measured against the best before this epoch, so that its number gives it no advantage.
-        improvements = {report.island: copy.copy(self.archive).add(report.rows, report.values) for report in reports}
+        improvements = {report.island: gain(self.archive, report.rows, report.values) for report in reports}
         for report in reports:
             self.archive.add(report.rows, report.values)
             self.known_to[report.island].add(report.rows, report.values)

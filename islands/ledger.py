@@ -1,16 +1,20 @@
 """The driver's record of a run: the islands' latest reports, and the history."""
 
+import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from edacore.archive import archive_for
+from edacore.archive import Archive, archive_for
 from edacore.linkage import Linkage, no_pairs
+from edacore.pareto.spread import costs_of
+from edacore.pareto.volume import Volumes, hypervolume
 from edacore.ranking import COST, VIOLATION
 from edacore.search.base import Task
 from edacore.spaces import Space
 from islands.island import MAX_FAULTS
+from islands.memory import keys_of
 from islands.messages import Plan, Report
 from islands.objective import Fault
 from islands.result import Failure, IslandSummary, Migration, Result
@@ -28,7 +32,12 @@ class Ledger:
         self.moves: dict[tuple[int, int], tuple[int, int]] = {}
         self.linkage = Linkage.of(task.domain.n, no_pairs())
         self.history: list[list[Any]] = []
+        self.volumes = Volumes()  # one for each row of the history, with several objectives
         self.epoch = self.nfev = 0
+
+    @property
+    def several(self) -> bool:
+        return self.task.n_objectives > 1
 
     def note(self, report: Report) -> None:
         self.nfev += report.evaluations - self.reports[report.island].evaluations
@@ -45,8 +54,8 @@ class Ledger:
         self.archive, self.past_faults = self._best(), self.all_faults()
         self.faults = [[] for _ in self.models]
         if len(self.history) == MAX_HISTORY:
-            self.history = self.history[1::2]
-        self.history.append(self._history_row(self.archive.values))
+            self.history, self.volumes = self.history[1::2], self.volumes.halved()
+        self.history, self.volumes = self._extended(self.archive.values)
         self.epoch += 1
 
     @property
@@ -64,53 +73,68 @@ class Ledger:
         if found and not feasible:
             message += "; no feasible point was found, so x is the least violating one"
         failed_points = space.points(np.array([fault.row for fault in faults])) if faults else []
+        current = self.history and self.history[-1][1] >= self.nfev
+        history, volumes = (self.history, self.volumes) if current else self._extended(best.values)
+        x, fun = self._answer(space, best) if found else (None, None)
         return Result(
-            x=space.points(best.rows)[0] if found else None,
-            fun=self._figure(best.values) if found else None,
+            x=x,
+            fun=fun,
             nfev=self.nfev,
             message=message,
             feasible=feasible,
             seed=self.seed,
             n_failures=self.failed,
             failures=[Failure(x, f.error, f.traceback) for x, f in zip(failed_points, faults, strict=True)],
-            history=self._columns(best.values),
-            islands=self._summaries(),
+            history=self._columns(history, volumes),
+            islands=self._summaries(volumes.reference),
             migrations=[Migration(*route, *counts) for route, counts in sorted(self.moves.items())],
             linkage=replace(self.linkage, n=space.n, pairs=space.free[self.linkage.pairs]),
+            reference=None if volumes.reference is None else self.sign * volumes.reference,
+            space=space,
         )
 
-    def _best(self) -> Any:
-        best = archive_for(self.task)
-        for source in (self.archive, *self.reports):
-            best.add(source.rows, source.values)
+    def _best(self) -> Archive:
+        best = copy.copy(self.archive)
+        for report in self.reports:
+            best.add(report.rows, report.values)
         return best
 
-    def _figure(self, values: np.ndarray) -> float:
+    def _answer(self, space: Space, best: Archive) -> tuple[Any, Any]:
+        if not self.several:
+            return space.points(best.rows)[0], self._figure(best.values)
+        return space.points(best.rows), self.sign * best.values[:, COST : COST + self.task.n_objectives] + 0.0
+
+    def _feasible_costs(self, values: np.ndarray) -> np.ndarray:
+        return costs_of(values[values[:, VIOLATION] == 0], self.task.n_objectives)
+
+    def _figure(self, values: np.ndarray, reference: np.ndarray | None = None) -> float:
         """An archive as one number in the user's terms."""
+        if self.several:
+            return 0.0 if reference is None else hypervolume(self._feasible_costs(values), reference)
         return self.sign * values.item(0, COST) + 0.0 if len(values) else np.nan
 
-    def _history_row(self, best: np.ndarray) -> list[Any]:
-        evaluations = [report.evaluations for report in self.reports]
-        return [
-            self.epoch,
-            self.nfev,
-            self._figure(best),
-            *evaluations,
-            *(self._figure(r.values) for r in self.reports),
-        ]
+    def _extended(self, best: np.ndarray) -> tuple[list[list[Any]], Volumes]:
+        """The history with a row for now."""
+        evaluations, volumes = [report.evaluations for report in self.reports], self.volumes
+        if self.several:
+            front, volumes = set(keys_of(best)), volumes.after(self._feasible_costs(best))
+            figures: list[float] = [len(best), *(len(front.intersection(keys_of(r.values))) for r in self.reports)]
+        else:
+            figures = [self._figure(best), *(self._figure(report.values) for report in self.reports)]
+        return [*self.history, [self.epoch, self.nfev, figures[0], *evaluations, *figures[1:]]], volumes
 
-    def _columns(self, best: np.ndarray) -> dict[str, list[Any]]:
-        rows = self.history
-        if not rows or rows[-1][1] < self.nfev:
-            rows = [*rows, self._history_row(best)]
-        per_island = [f"{name}_{island}" for name in ("evaluations", "best") for island in range(len(self.models))]
-        return dict(zip(["epoch", "nfev", "fun", *per_island], map(list, zip(*rows, strict=True)), strict=True))
+    def _columns(self, history: list[list[Any]], volumes: Volumes) -> dict[str, list[Any]]:
+        whole, part = ("points", "points") if self.several else ("fun", "best")
+        per_island = [f"{name}_{island}" for name in ("evaluations", part) for island in range(len(self.models))]
+        columns = dict(zip(["epoch", "nfev", whole, *per_island], map(list, zip(*history, strict=True)), strict=True))
+        return columns | {name: list(volumes.figures) for name in ("fun", "hypervolume") if self.several}
 
-    def _summaries(self) -> list[IslandSummary]:
+    def _summaries(self, reference: np.ndarray | None) -> list[IslandSummary]:
         sent = [0] * len(self.models)
         for (source, _), (migrants, _) in self.moves.items():
             sent[source] += migrants
+        bests = [self._figure(r.values, reference) if len(r.rows) else None for r in self.reports]
         return [
-            IslandSummary(model, r.evaluations, self._figure(r.values) if len(r.rows) else None, sent[r.island], r.took)
-            for model, r in zip(self.models, self.reports, strict=True)
+            IslandSummary(model, r.evaluations, best, sent[r.island], r.took)
+            for model, r, best in zip(self.models, self.reports, bests, strict=True)
         ]

@@ -12,7 +12,8 @@ from edacore.ranking import VIOLATION
 from edacore.search.base import Export, Inbox, Task
 from islands.memory import keys_of
 
-MAX_WAITING = 128  # migrants that one island's mail holds
+MIGRANTS, MAX_WAITING = 8, 128  # that an island sends by default, and that one island's mail holds
+FRONT_MIGRANTS, MAX_FRONT_WAITING = 128, 512  # the same with several objectives, where the best is a whole front
 MAX_REMEMBERED = 4096  # emigrants that an island remembers having sent
 
 
@@ -25,7 +26,7 @@ class Exchange:
     topology: the routes of migrants: "ring", "full", "star", "torus", "random" (a new ring each time), a list of
         (source, target) pairs, or a dict of each source's targets. Default: "full" up to four islands, then "random".
     interval: epochs between exchanges.
-    migrants: the most solutions that an island sends at a time.
+    migrants: the most solutions that an island sends at a time. Default: 8, or 128 with several objectives.
     select: who leaves, of those that have not left before: "best" or "random".
     replace: whom migrants replace in a population: "worst", "random" or "similar".
     """
@@ -34,7 +35,7 @@ class Exchange:
     linkage: bool = True
     topology: Any = None
     interval: int = 1
-    migrants: int = 8
+    migrants: int | None = None
     select: str = "best"
     replace: str = "worst"
 
@@ -42,7 +43,7 @@ class Exchange:
         for name in ("elites", "linkage"):
             if not isinstance(getattr(self, name), bool):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        for name in ("interval", "migrants"):
+        for name in ("interval",) if self.migrants is None else ("interval", "migrants"):
             object.__setattr__(self, name, whole_number(name, getattr(self, name)))
         check_name("select", self.select, ("best", "random"))
         check_name("replace", self.replace, ("worst", "random", "similar"))
@@ -75,10 +76,11 @@ class Emigration:
         keys = keys_of(export.rows)
         new = np.fromiter({key: at for at, key in enumerate(keys) if key not in self.sent}.values(), np.int64)
         new = new[export.values[new, VIOLATION] < np.inf]
+        count = self.exchange.migrants or (MIGRANTS if task.n_objectives == 1 else FRONT_MIGRANTS)
         if self.exchange.select == "best":
-            chosen = new[finest(export.values[new], self.exchange.migrants, task)]
+            chosen = new[finest(export.values[new], count, task)]
         else:
-            chosen = rng.permutation(new)[: self.exchange.migrants]
+            chosen = rng.permutation(new)[:count]
         self.sent.update(dict.fromkeys(keys[at] for at in chosen))
         return replace(export, rows=export.rows[chosen], values=export.values[chosen])
 
@@ -90,8 +92,8 @@ def joined(older: Inbox | None, newer: Inbox, task: Task) -> Inbox:
     rows, values = older.rows, older.values
     if len(newer.rows):
         rows, values = np.concatenate([rows, newer.rows]), np.concatenate([values, newer.values])
-        if len(rows) > MAX_WAITING:
-            kept = finest(values, MAX_WAITING, task)
+        if len(rows) > (most := MAX_WAITING if task.n_objectives == 1 else MAX_FRONT_WAITING):
+            kept = finest(values, most, task)
             rows, values = rows[kept], values[kept]
     linkage = newer.linkage or older.linkage
     return Inbox(rows, values, linkage, older.notes + newer.notes, noisy=older.noisy or newer.noisy)

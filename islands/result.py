@@ -1,9 +1,12 @@
 """What a run returns."""
 
+import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from edacore.linkage import Linkage
+from edacore.spaces import Space
+from islands.tables import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +25,7 @@ class Failure:
 class IslandSummary:
     model: str
     evaluations: int
-    best: float | None  # the best value that it evaluated itself
+    best: float | None  # the best value that it evaluated itself; with several objectives, the hypervolume of those
     sent: int  # migrants, counted once for each island that they went to
     took: int  # migrants that were new to it
 
@@ -39,7 +42,7 @@ class Migration:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`x` and `fun` are None only while no evaluation has succeeded."""
+    """`x` and `fun` are None only while no evaluation has succeeded. With several objectives, each has a row per point."""
 
     x: Any
     fun: Any
@@ -54,9 +57,15 @@ class Result:
     islands: list[IslandSummary] = field(default_factory=list, repr=False)
     migrations: list[Migration] = field(default_factory=list, repr=False)
     linkage: Linkage | None = field(default=None, repr=False)
+    reference: Any = field(default=None, repr=False)  # the point that every hypervolume here is measured from
+    space: Space | None = field(default=None, repr=False)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write a line per point: its objectives, then its variables."""
+        write_csv(self, path)
 
     def plot(self) -> "Figure":
-        """Progress and evaluation shares per island, and the merged linkage."""
+        """Progress and evaluation shares per island, and the merged linkage; with several objectives, the front."""
         from islands.plots import overview
 
         return overview(self)

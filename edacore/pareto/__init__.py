@@ -1,0 +1,1 @@
+"""Several objectives: fronts, and the searches that spread along them."""

@@ -1,0 +1,89 @@
+"""What the searches for a front share: their view of the run's front, and a way to choose among their moves."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from edacore.pareto.front import Front
+from edacore.pareto.spread import costs_of, frame, leads
+from edacore.ranking import VIOLATION
+from edacore.search.base import Export, Inbox, Search, Task
+
+FRAMED_ALONE = 4  # points per objective; a smaller front says little of the objectives' scales
+
+
+class Spreading(Search):
+    """Keeps a front of its own rows and the migrants, and offers that front's newcomers to the other islands."""
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        self.task, self.domain, self.rng = task, task.domain, rng
+        self.front = Front(task)
+        self.heard: set[bytes] = set()  # migrants on the front
+        self.rows = task.no_rows()
+        self.low, self.extent = np.zeros(task.n_objectives), np.ones(task.n_objectives)
+        self.recent = np.zeros((0, task.n_objectives))
+        self.spent = 0
+
+    @abstractmethod
+    def propose(self, width: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def learn(self, values: np.ndarray, gains: np.ndarray) -> None:
+        """`gains` says how much each row has added to the front."""
+
+    def welcome(self, inbox: Inbox) -> None:
+        """Use what has come, beyond putting it on the front."""
+
+    def promise(self) -> float:
+        return 1.0
+
+    def ask(self, width: int) -> np.ndarray:
+        self.rows = self.propose(width)
+        return self.rows
+
+    def tell(self, values: np.ndarray) -> None:
+        costs = costs_of(values, self.task.n_objectives)
+        lead = np.minimum(leads(self.front.costs, costs, self.extent), 1) * (values[:, VIOLATION] == 0)
+        self.spent += len(values)
+        self._note(self.rows, values)
+        self.learn(values, lead * np.sqrt(lead))
+
+    def export(self) -> Export:
+        own = [row.tobytes() not in self.heard for row in self.front.rows]
+        return Export(self.front.rows[own], self.front.values[own], promise=self.promise())
+
+    def receive(self, inbox: Inbox) -> None:
+        if len(inbox.rows):
+            self._note(inbox.rows, inbox.values)
+            self.heard.update(map(np.ndarray.tobytes, inbox.rows))
+            self.heard.intersection_update(map(np.ndarray.tobytes, self.front.rows))
+        self.welcome(inbox)
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """Costs in units in which the front runs from about 0 to 1."""
+        return (costs_of(values, self.task.n_objectives) - self.low) / self.extent
+
+    def _note(self, rows: np.ndarray, values: np.ndarray) -> None:
+        entered, m = self.front.add(rows, values), self.task.n_objectives
+        if len(self.front.costs) < FRAMED_ALONE * m:
+            sound = costs_of(values[values[:, VIOLATION] < np.inf], m)
+            self.recent = np.concatenate([self.recent, sound])[-64:]
+            if len(self.recent):
+                self.low, self.extent = frame(np.concatenate([self.front.costs, self.recent]))
+        elif entered:
+            self.low, self.extent = frame(self.front.costs)
+
+
+class Bandit:
+    """Shares evaluations among moves by their recent gain per evaluation, and starves none."""
+
+    def __init__(self, count: int, memory: float, floor: float) -> None:
+        self.gain, self.cost = np.zeros(count), np.zeros(count)
+        self.memory, self.floor = memory, floor
+
+    def note(self, gain: np.ndarray, cost: np.ndarray) -> None:
+        self.gain, self.cost = self.memory * self.gain + gain, self.memory * self.cost + cost
+
+    def shares(self) -> np.ndarray:
+        rates = self.gain / (self.cost + 1) + 1e-300
+        return self.floor / len(rates) + (1 - self.floor) * rates / rates.sum()
