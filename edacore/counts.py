@@ -43,7 +43,7 @@ def mutual_information(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarra
 def codes_of(rows: np.ndarray) -> np.ndarray:
     """Rows as columns."""
     codes = np.empty(rows.shape[::-1], np.uint16)
-    _transpose(np.require(rows, np.uint8, "CW"), codes)
+    _transpose(np.require(rows, np.uint8, ["C", "W"]), codes)
     return codes
 
 
@@ -113,14 +113,19 @@ def sum_over_cells(
     a: np.ndarray, a_size: int, b: np.ndarray, b_size: int, rows: np.ndarray, table: np.ndarray, scratch: np.ndarray
 ) -> int:
     """The sum of `table[count] - table[0]` over the joint counts of two columns of codes, in the given rows."""
-    stride = np.uint64(b_size)  # unsigned indices spare Numba's test for negative ones
-    for row in rows:
-        scratch[a[row] * stride + b[row]] += 1
-    total = 0
-    dense = a_size * b_size <= len(rows)
+    cells, stride = np.empty(len(rows), np.uint16), np.uint16(b_size)
+    if len(rows) == len(a):
+        for row in range(len(a)):
+            cells[row] = a[row] * stride + b[row]
+    else:
+        for place in range(len(rows)):
+            cells[place] = a[rows[place]] * stride + b[rows[place]]
+    for cell in cells:
+        scratch[cell] += 1
+    total, dense = 0, a_size * b_size <= len(rows)
     for step in range(a_size * b_size if dense else len(rows)):
-        cell = np.uint64(step) if dense else a[rows[step]] * stride + b[rows[step]]
-        total += table[np.uint32(scratch[cell])] - table[0]
+        cell = np.uint16(step) if dense else cells[step]
+        total += table[np.uint32(scratch[cell])] - table[0]  # an unsigned index spares a test for a negative one
         scratch[cell] = 0
     return total
 

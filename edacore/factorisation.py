@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from edacore.counts import Columns, rows_of
+from edacore.fixed import int64
 from edacore.kernels import kernel, random_bits, stream
 from edacore.learning import Model
 
@@ -132,11 +133,11 @@ def find_contexts(
     """Fill in each row's context for one variable. Returns the number of contexts."""
     for row in range(len(context)):
         context[row] = 0
-    size = np.int64(1)
+    size = int64(1)
     for place in range(len(parents)):
         if parents[place] >= 0:
-            size = split(context, size, codes[parents[place]], cardinalities[parents[place]], leaves[place])  # type: ignore
-    return size  # type: ignore[return-value]
+            size = split(context, size, codes[parents[place]], cardinalities[parents[place]], leaves[place])
+    return size
 
 
 @kernel

@@ -40,6 +40,10 @@ def fit(
     if rows.dtype.kind == "f" and not np.isfinite(rows).all():
         raise ValueError("rows must be finite numbers")
     costs = np.zeros(len(rows)) if values is None else _costs(values, len(rows), maximize)
+    inherited = getattr(previous, "cardinalities", None)
+    if inherited is not None and cardinalities is not None and np.any(inherited != cardinalities):
+        raise ValueError("cardinalities differ from those of the previous model")
+    cardinalities = cardinalities if inherited is None else inherited
     task = _task(name, rows, cardinalities, 1 if costs.ndim == 1 else costs.shape[1])
     learner = catalogue.find(name, task).learner
     if learner is None:
@@ -101,7 +105,7 @@ def _task(name: str, rows: np.ndarray, cardinalities: Any, n_objectives: int) ->
     if cardinalities is not None:
         sizes = _numbers("cardinalities", cardinalities)
         if sizes.shape not in ((), (n,)) or not ((sizes >= 1) & (sizes % 1 == 0)).all():
-            raise ValueError(f"cardinalities must be a positive whole number, or {n} of them, not {cardinalities!r}")
+            raise ValueError(f"cardinalities must be a positive whole number, or one for each of the {n} columns")
         if not codes or (rows.max(axis=0) >= sizes).any():
             raise ValueError("with cardinalities, each entry of rows must be a whole number from 0 to its own less 1")
         return Task(Domain.of_codes(np.broadcast_to(np.maximum(sizes, 2), n)), n_objectives)

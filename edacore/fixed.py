@@ -4,11 +4,13 @@ Scores are whole numbers of 1/ONE bits, so that their sums are exact and their t
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 
 ONE = 2**20
 LN2 = 0.6931471805599453
+int64: Any = np.int64  # wraps a constant that one kernel passes to another, or Numba compiles the callee for it alone
 
 
 def log2(x: np.ndarray) -> np.ndarray:

@@ -46,17 +46,17 @@ def fit_field(
         if room <= 0 or residuals.std() < 1e-3:
             break
         evidence = np.abs((basis * residuals) @ basis.T) / np.linalg.norm(residuals)  # about normal, if by chance
-        if linkage is not None:
-            evidence += 4 * linkage.matrix()[np.ix_(owner, owner)]
+        hint = np.zeros_like(evidence) if linkage is None else 4 * linkage.matrix()[np.ix_(owner, owner)]
+        evidence += hint
         evidence[owner[:, None] == owner] = evidence[terms[:, 0], terms[:, 1]] = 0
         found = heaviest_pairs(evidence, np.sqrt(2 * np.log(len(basis)) + 1), room)
         if not len(found):
             break
         terms = np.r_[terms, found]
         weights, residuals = _least_squares(basis, terms, target)
-        strength = np.abs(weights[len(basis) :])
         error = max(np.linalg.norm(residuals) / np.sqrt(len(rows) * max(len(rows) - len(weights), 1)), 1e-4)
-        terms = terms[np.argsort(-strength, kind="stable")[: (strength > 2.5 * error).sum()]]
+        strength = np.abs(weights[len(basis) :]) / error + hint[terms[:, 0], terms[:, 1]]
+        terms = terms[np.argsort(-strength, kind="stable")[: (strength > 2.5).sum()]]
         neighbours = bounded_graph(owner[terms], cardinalities, max_neighbours)
         terms = terms[(neighbours[owner[terms[:, 0]]] == owner[terms[:, 1:]]).any(axis=1)]
         weights, residuals = _least_squares(basis, terms, target)

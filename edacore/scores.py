@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore.counts import MAX_CELLS, Columns, count_ones, popcount, sum_over_cells
 from edacore.domain import MAX_CODES
-from edacore.fixed import ONE, k_log_k, log_factorials, log_of
+from edacore.fixed import ONE, int64, k_log_k, log_factorials, log_of
 from edacore.kernels import kernel
 
 Level = Annotated[float, 1e-12, 0.999]  # of significance
@@ -53,7 +53,7 @@ def family_fit(
     """The score of `child`, a column of `k` codes, in `size` contexts, before any penalty."""
     shifted = score.table[score.bayesian * (k - 1) :]
     cells = sum_over_cells(context, size, child, k, rows, score.table, scratch)
-    return cells - sum_over_cells(np.zeros(len(child), np.uint16), np.int64(1), context, size, rows, shifted, scratch)
+    return cells - sum_over_cells(np.zeros(len(child), np.uint16), int64(1), context, size, rows, shifted, scratch)
 
 
 @kernel
@@ -91,9 +91,9 @@ def split_gains(
         return
     masks = np.zeros((size * k, len(bits)), np.uint64)
     for row in range(count):
-        place = np.uint64(context[row] - first)
-        if place < np.uint64(size):
-            masks[place * np.uint64(k) + child[row], np.uint64(row >> 6)] |= np.uint64(1) << np.uint64(row & 63)
+        offset = np.uint64(context[row] - first)
+        if offset < np.uint64(size):
+            masks[offset * np.uint64(k) + child[row], np.uint64(row >> 6)] |= np.uint64(1) << np.uint64(row & 63)
     ones, all_ones = np.empty(n, np.uint64), np.zeros(n, np.uint64)
     for place in range(size):
         all_rows, before = np.uint64(0), 0

@@ -19,12 +19,12 @@ class TreeMixing(Model):
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Each sample is a random row, with one random mask taken from a random donor."""
-        rows, donors = self.rows[rng.integers(len(self.rows), size=(2, count))]
+        rows, donors = self.rows.take(rng.integers(len(self.rows), size=(2, count)), axis=0)
         if not len(self.tree.spans):
             return rows
-        start, stop = self.tree.spans[rng.integers(len(self.tree.spans), size=count)].T[:, :, None]
+        spans = self.tree.spans.take(rng.integers(len(self.tree.spans), size=count), axis=0)
         places = np.argsort(self.tree.leaves)
-        return np.where((start <= places) & (places < stop), donors, rows)
+        return np.where((spans[:, :1] <= places) & (places < spans[:, 1:]), donors, rows)
 
     def linkage(self) -> np.ndarray:
         pairs = pairs_within(mask for mask in self.tree.masks() if len(mask) <= LINKED)

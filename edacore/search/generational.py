@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from edacore import ranking, replacement, selection
+from edacore.domain import Domain
 from edacore.learning import Learner, Model, Selection
 from edacore.linkage import Linkage
 from edacore.replacement import Population
@@ -98,6 +99,8 @@ class Generational(Search):
     def _breed(self, width: int) -> np.ndarray:
         domain, scheme = self.task.domain, self.scheme
         count = max(round(scheme.offspring * self.size), width, 2)
+        if self.noisy and scheme.replacement != "full":  # the offspring will be the whole population
+            count = max(count, self.size)
         if not self.population.size:
             return self._random_rows(count if scheme.replacement == "full" else max(self.size, width))
         if self.migrants.size:
@@ -111,7 +114,7 @@ class Generational(Search):
             self._gather_evidence(places)
         chosen = Selection(rows, values[:, ranking.COST], domain, self.rng, self.size, self.model, self.linkage)
         self.model = self.learner(chosen, **self.options)
-        return np.ascontiguousarray(self.model.sample(count, self.rng), domain.dtype)
+        return _valid(np.asarray(self.model.sample(count, self.rng)), count, domain)
 
     def _random_rows(self, count: int) -> np.ndarray:
         domain = self.task.domain
@@ -158,3 +161,15 @@ class Generational(Search):
         records = list(map(min, self.records, quartiles))
         self.idle = self.idle + 1 if records == self.records else 0
         self.records = records
+
+
+def _valid(rows: np.ndarray, count: int, domain: Domain) -> np.ndarray:
+    """A user's model may sample anything, and kernels check no bounds. Reals are clipped."""
+    if rows.shape != (count, domain.n):
+        raise ValueError(f"a model was asked for a sample of shape {(count, domain.n)}, and gave {rows.shape}")
+    if not domain.discrete:
+        return np.ascontiguousarray(rows.clip(domain.low, domain.high), np.float64)
+    whole = rows.dtype.kind in "bu" or (rows.min() >= 0 and (rows % 1 == 0).all())
+    if not whole or (rows.max() > domain.high.min() and (rows.max(axis=0) > domain.high).any()):
+        raise ValueError("a model's sample must hold codes: whole numbers from 0 to each variable's cardinality less 1")
+    return np.ascontiguousarray(rows, np.uint8)

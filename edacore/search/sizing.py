@@ -13,6 +13,7 @@ from edacore.search.generational import Generational, Scheme
 
 MAX_BYTES = 2**26  # of the rows of a population that has grown by itself
 MAX_SIZE = 2**18
+MAX_FIXED_BYTES = 2**30  # of one whose size is given
 
 
 class Sizing(Search):
@@ -24,8 +25,7 @@ class Sizing(Search):
     def ask(self, width: int) -> np.ndarray:
         search = self.search
         if search.converged:
-            domain = search.task.domain
-            most = min(MAX_SIZE, 4 * domain.size, MAX_BYTES // (domain.n * np.dtype(domain.dtype).itemsize))
+            most = min(MAX_SIZE, 4 * search.task.domain.size, MAX_BYTES // _row_bytes(search.task))
             size = search.scheme.population or max(search.size, int(min(2 * search.size, most)))
             # Noise stalls a population that is too small to average it out. What it has learnt is still good.
             if search.noisy and size > search.size and _varied(search.population.rows):
@@ -42,6 +42,10 @@ class Sizing(Search):
 
     def receive(self, inbox: Inbox) -> None:
         self.search.receive(inbox)
+
+
+def _row_bytes(task: Task) -> int:
+    return task.domain.n * np.dtype(task.domain.dtype).itemsize
 
 
 def _varied(rows: np.ndarray) -> bool:
@@ -66,4 +70,7 @@ def _build(
     settings |= checked_options(name, options, Scheme, learner)
     own = {key: settings.pop(key) for key in options_of(learner) if key in settings}
     scheme = Scheme(**settings)
-    return Sizing(Generational(task, rng, learner, own, scheme, scheme.population or scheme.first_population))
+    size, most = scheme.population or scheme.first_population, MAX_FIXED_BYTES // _row_bytes(task)
+    if size * max(scheme.offspring, 1) > most:
+        raise ValueError(f"{name} holds at most {most:,} rows of {task.domain.n:,} variables; use a smaller population")
+    return Sizing(Generational(task, rng, learner, own, scheme, size))

@@ -4,6 +4,7 @@ import numpy as np
 
 from edacore.counts import MAX_CELLS, Columns, sum_over_cells
 from edacore.factorisation import EVERY, Structure, split
+from edacore.fixed import int64
 from edacore.kernels import kernel
 from edacore.linkage import Linkage
 from edacore.scores import Score, split_gains
@@ -49,11 +50,11 @@ def _merge(columns: Columns, score: Score, codes: np.ndarray, groups: np.ndarray
         rows[row] = row
     cells, fit, with_one = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     bound = np.zeros(n, np.int64)  # no gain of a group is greater
-    table, one, scratch = score.table, np.int64(1), columns.scratch
+    table, one, scratch = score.table, int64(1), columns.scratch
     for v in range(n):
         cells[v], a = columns.cardinalities[v], groups[v]
         if a != v:
-            cells[a] = split(codes[a], cells[a], codes[v], cells[v], np.int64(EVERY))
+            cells[a] = split(codes[a], cells[a], codes[v], cells[v], int64(EVERY))
     scored = 0  # the first groups are scored in turn, and then each new one
     while True:
         if scored < n:
@@ -71,14 +72,14 @@ def _merge(columns: Columns, score: Score, codes: np.ndarray, groups: np.ndarray
             if gains[a, b] < bound[a]:
                 bound[a] = gains[a, b]
                 continue
-            cells[a], bound[b] = split(codes[a], cells[a], codes[b], cells[b], np.int64(EVERY)), 0
+            cells[a], bound[b] = split(codes[a], cells[a], codes[b], cells[b], int64(EVERY)), 0
             for v in range(n):
                 gains[v, b] = 0
                 groups[v] = a if groups[v] == b else groups[v]
         fit[a] = sum_over_cells(nothing, one, codes[a], cells[a], rows, table, scratch) - table[count]
         packed = len(columns.bits) > 0 and cells[a] <= POPCOUNT_CELLS and fit[a] < 0
         if packed:
-            split_gains(columns, score, codes[a], cells[a], nothing, np.int64(0), one, with_one)
+            split_gains(columns, score, codes[a], cells[a], nothing, int64(0), one, with_one)
         for b in range(scored):
             gain = 0
             if groups[b] == b and b != a and cells[a] * cells[b] <= MAX_CELLS:

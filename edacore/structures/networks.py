@@ -6,6 +6,7 @@ import numpy as np
 
 from edacore.counts import MAX_CELLS, Columns
 from edacore.factorisation import EVERY, Structure, find_contexts, split
+from edacore.fixed import int64
 from edacore.kernels import kernel
 from edacore.linkage import Linkage
 from edacore.scores import NEVER, Score, family_fit, split_gains
@@ -13,6 +14,7 @@ from edacore.scores import NEVER, Score, family_fit, split_gains
 MaxParents = Annotated[int, 0, 15]
 Penalty = Annotated[float, 0, 100]
 MAX_LEAVES = 512
+SPARED = 4  # an edge along a certain link is spared the penalty of this many parameters
 ADD, REMOVE, REVERSE = range(3)
 
 
@@ -25,12 +27,11 @@ class Graph(NamedTuple):
     bonus: np.ndarray  # (child, parent): what the merged linkage adds to the score of an edge
 
     @classmethod
-    def empty(cls, n: int, width: int, score: Score, linkage: Linkage | None, strength: float) -> "Graph":
-        """An edge along a certain link is spared the penalty of `strength` parameters."""
+    def empty(cls, n: int, width: int, score: Score, linkage: Linkage | None) -> "Graph":
         bonus = np.zeros((n, n), np.int64)
         if linkage is not None:
             first, second = linkage.pairs.T
-            bonus[first, second] = bonus[second, first] = strength * score.penalty * linkage.weights
+            bonus[first, second] = bonus[second, first] = SPARED * score.penalty * linkage.weights
         return cls(np.full((n, width), -1), np.full((n, width), EVERY), np.zeros(n, np.int64), bonus)
 
     def structure(self) -> Structure:
@@ -48,7 +49,7 @@ def greedy_network(
 ) -> Structure:
     """Take the best move until none raises the score: add an edge or, with `revise`, also remove or reverse one."""
     n = len(columns.codes)
-    graph = Graph.empty(n, max(max_parents, start.parents.shape[1]) if start else max_parents, score, linkage, 4)
+    graph = Graph.empty(n, max(max_parents, start.parents.shape[1]) if start else max_parents, score, linkage)
     if start:
         graph.parents[:, : start.parents.shape[1]] = start.parents
         graph.degrees[:] = (start.parents >= 0).sum(axis=1)
@@ -60,7 +61,7 @@ def greedy_network(
 def greedy_trees(columns: Columns, score: Score, max_splits: int, linkage: Linkage | None) -> Structure:
     """Split the leaf, of any variable's tree, that raises the score most, until none does."""
     n = len(columns.codes)
-    graph = Graph.empty(n, max_splits, score, linkage, 0.875)  # below 1, or empty leaves would be split
+    graph = Graph.empty(n, max_splits, score, linkage)
     _split_leaves(columns, score, graph, np.zeros_like(columns.codes))
     return graph.structure()
 
@@ -89,6 +90,15 @@ def _descends(graph: Graph, v: int, ancestor: int, seen: np.ndarray) -> bool:
     for place in range(n, queued):
         seen[seen[place]] = 0
     return found
+
+
+@kernel
+def _has_detour(graph: Graph, parent: int, child: int, seen: np.ndarray) -> bool:
+    """Whether a path other than their edge leads from the parent to the child."""
+    for other in graph.parents[child, : graph.degrees[child]]:
+        if other != parent and _descends(graph, other, parent, seen):
+            return True
+    return False
 
 
 @kernel
@@ -125,7 +135,7 @@ def _score_additions(
         for parent in range(len(gains)):
             gains[parent] = NEVER
         return NEVER
-    split_gains(columns, score, codes[child], cardinalities[child], context, np.int64(0), size, gains)
+    split_gains(columns, score, codes[child], cardinalities[child], context, int64(0), size, gains)
     _price(graph, score, cardinalities, child, size, gains)
     for place in range(graph.degrees[child]):
         gains[graph.parents[child, place]] = NEVER
@@ -203,7 +213,7 @@ def _revise_edges(columns: Columns, score: Score, graph: Graph, gains: np.ndarra
     best, offers, scored = np.empty(n, np.int64), np.empty(n, np.int64), np.zeros(n, np.int64)
     drops, turns = np.empty(parents.shape, np.int64), np.empty(parents.shape, np.int64)
     # A move that closes a cycle is barred for the rest of the round. A round that removed an edge is repeated.
-    barred, round_, removed = np.zeros((n, n), np.int64), np.int64(1), False
+    barred, round_, removed = np.zeros((n, n), np.int64), int64(1), False
     while True:
         for v in range(n):
             if not scored[v]:
@@ -237,17 +247,14 @@ def _revise_edges(columns: Columns, score: Score, graph: Graph, gains: np.ndarra
         elif move == ADD:
             _link(graph, parent, child)
             scored[child] = 0
+        elif move == REVERSE and _has_detour(graph, parent, child, seen):
+            barred[child, parent] = round_
         else:
             _unlink(graph, parent, child)
-            scored[child] = 0
-            if move == REMOVE:
-                removed = True
-            elif _descends(graph, child, parent, seen):
-                _link(graph, parent, child)
-                barred[child, parent] = round_
-            else:
+            scored[child], removed = 0, True
+            if move == REVERSE:
                 _link(graph, child, parent)
-                scored[parent], removed = 0, True
+                scored[parent] = 0
 
 
 @kernel
@@ -256,10 +263,10 @@ def _split_leaves(columns: Columns, score: Score, graph: Graph, contexts: np.nda
     n = len(codes)
     sizes, seen, gains = np.zeros(n, np.int64), np.zeros(2 * n, np.int64), np.empty(n, np.int64)
     offers, worth = np.empty((n, MAX_LEAVES), np.int64), np.empty((n, MAX_LEAVES), np.int64)  # each leaf's best split
-    best, one, planted = np.empty(n, np.int64), np.int64(1), np.int64(0)
+    best, one, planted = np.empty(n, np.int64), int64(1), int64(0)
     while True:
         if planted < n:
-            child, leaf, opened, planted = planted, np.int64(0), one, planted + 1
+            child, leaf, opened, planted = planted, int64(0), one, planted + 1
             sizes[child] = 1
         else:
             child = _largest(best)
@@ -270,7 +277,7 @@ def _split_leaves(columns: Columns, score: Score, graph: Graph, contexts: np.nda
             if sizes[child] + cardinalities[parent] > MAX_LEAVES or _descends(graph, parent, child, seen):
                 graph.bonus[child, parent] = NEVER // 2
             else:
-                graph.leaves[child, graph.degrees[child]] = leaf
+                graph.leaves[child, graph.degrees[child]], graph.bonus[child, parent] = leaf, 0
                 _link(graph, parent, child)
                 sizes[child] = split(contexts[child], opened, codes[parent], cardinalities[parent], leaf)
         for place in range(opened - 1, sizes[child]):  # the leaf itself, and then the new ones

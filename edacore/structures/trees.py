@@ -29,11 +29,11 @@ def _prim(weights: np.ndarray, root: int, least: float) -> tuple[np.ndarray, np.
     for inside in range(1, n):
         last, best, most = order[inside - 1], inside, least
         for place in range(inside, n):
-            v = np.uint64(order[place])
-            if weights[last, v] > heaviest[v]:
-                heaviest[v], parents[v] = weights[last, v], last
-            if heaviest[v] > most:
-                best, most = place, heaviest[v]
+            out = np.uint64(order[place])
+            if weights[last, out] > heaviest[out]:
+                heaviest[out], parents[out] = weights[last, out], last
+            if heaviest[out] > most:
+                best, most = place, heaviest[out]
         order[inside], order[best] = order[best], order[inside]
     return order, parents
 

@@ -1,0 +1,107 @@
+"""Evaluations that each discrete model needs by itself, with its defaults.
+
+python benchmarks/models.py [differences] [scaling] [noise] [overhead]
+"""
+
+import sys
+import time
+
+import numpy as np
+
+import islands
+from edacore import catalogue
+from edacore.domain import Domain
+from edacore.families import lecture
+from edacore.search.base import Task
+from islands import problems
+
+NAMES = [entry.name for entry in lecture.ENTRIES]
+NETWORKS = ["boa", "ebna", "lfda", "hboa"]
+CASES = {
+    "onemax:100": NAMES,
+    "trap4:40": ["umda", "ecga", *NETWORKS],
+    "hiff:128": ["hboa"],
+    "htrap:81": ["hboa"],
+    "ising:100": ["deum", "hboa"],
+}
+
+
+def evaluations(name, problem, seed, cap, objective=None, target=None):
+    """Until the optimum; infinite past the cap."""
+    target = problem.optimum if target is None else target
+    result = (islands.maximize if problem.maximize else islands.minimize)(
+        objective or problem.objective,
+        problem.space,
+        models=[name],
+        exchange="none",
+        vectorized=True,
+        backend="inline",
+        target=target,
+        max_evals=cap,
+        seed=seed,
+    )
+    return result.nfev if (result.fun >= target if problem.maximize else result.fun <= target) else np.inf
+
+
+def summary(counts):
+    median = np.median(counts)
+    return f"{np.isfinite(counts).sum()}/{len(counts)} | " + (f"{median:,.0f}" if np.isfinite(median) else "")
+
+
+def differences():
+    print("| Problem | Model | Solved | Median evaluations |\n|---|---|---|---|")
+    for spec, names in CASES.items():
+        for name in names:
+            counts = [evaluations(name, problems.load(spec), seed, 2_000_000) for seed in range(10)]
+            print(f"| {spec} | `{name}` | {summary(counts)} |", flush=True)
+
+
+def scaling(sizes=(52, 100, 200, 400)):
+    print("| Model | " + " | ".join(f"trap4:{n}" for n in sizes) + " | Exponent |\n" + "|---" * (len(sizes) + 2) + "|")
+    for name in ("ecga", "boa"):
+        medians = [
+            np.median([evaluations(name, problems.load(f"trap4:{n}"), s, 10**9) for s in range(3)]) for n in sizes
+        ]
+        exponent = np.polyfit(np.log(sizes), np.log(medians), 1)[0]
+        print(f"| `{name}` | " + " | ".join(f"{m:,.0f}" for m in medians) + f" | {exponent:.2f} |", flush=True)
+
+
+def noise():
+    """Until the optimum is first proposed, which the objective signals by a value that noise cannot reach."""
+    print("| Deviation of the noise on onemax:100 | `umda` solved | Median evaluations |\n|---|---|---|")
+    for deviation in (1, 3, 10, 20):
+        counts = []
+        for seed in range(10):
+
+            def noisy(rows, rng=np.random.default_rng(seed), deviation=deviation):  # noqa: B008
+                return rows.sum(axis=1) + rng.normal(0, deviation, len(rows)) + 1e6 * rows.all(axis=1)
+
+            counts.append(evaluations("umda", problems.load("onemax:100"), seed, 2_000_000, noisy, 1e5))
+        print(f"| {deviation} | {summary(counts)} |", flush=True)
+
+
+def overhead():
+    """The search alone, on trap5:100, until it has proposed 200,000 distinct rows."""
+    print("| Model | µs of CPU for each distinct row |\n|---|---|")
+    objective = problems.load("trap5:100").objective
+    for name in NAMES:
+        for budget in (2000, 200_000):  # the first run loads the kernels
+            search = catalogue.build(name, Task(Domain.of_codes([2] * 100)), np.random.default_rng(0))
+            seen, spent = set(), 0.0
+            while len(seen) < budget:
+                began = time.thread_time()
+                rows = search.ask(1)
+                spent += time.thread_time() - began
+                values = np.c_[np.zeros(len(rows)), -objective(rows)]
+                seen.update(rows.view("V100").ravel().tolist())
+                began = time.thread_time()
+                search.tell(values)
+                spent += time.thread_time() - began
+        print(f"| `{name}` | {spent / len(seen) * 1e6:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (differences, scaling, noise, overhead)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
+        print()
