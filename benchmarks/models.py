@@ -56,11 +56,11 @@ def differences():
             print(f"| {spec} | `{name}` | {summary(counts)} |", flush=True)
 
 
-def scaling(sizes=(52, 100, 200, 400)):
-    print("| Model | " + " | ".join(f"trap4:{n}" for n in sizes) + " | Exponent |\n" + "|---" * (len(sizes) + 2) + "|")
+def scaling(sizes=(50, 100, 200, 400)):
+    print("| Model | " + " | ".join(f"trap5:{n}" for n in sizes) + " | Exponent |\n" + "|---" * (len(sizes) + 2) + "|")
     for name in ("ecga", "boa"):
         medians = [
-            np.median([evaluations(name, problems.load(f"trap4:{n}"), s, 10**9) for s in range(3)]) for n in sizes
+            np.median([evaluations(name, problems.load(f"trap5:{n}"), s, 10**9) for s in range(3)]) for n in sizes
         ]
         exponent = np.polyfit(np.log(sizes), np.log(medians), 1)[0]
         print(f"| `{name}` | " + " | ".join(f"{m:,.0f}" for m in medians) + f" | {exponent:.2f} |", flush=True)

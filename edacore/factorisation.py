@@ -72,7 +72,9 @@ class Factorisation(Model):
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         n = len(self.cardinalities)
         if not self.structure.parents.size and (self.cardinalities == 2).all():
-            return _independent_bits(self.weights[1::2] / (self.weights[::2] + self.weights[1::2]), count, rng)
+            rows = np.empty((count, n), np.uint8)
+            _independent_bits(self.weights, rows, stream(rng))
+            return rows
         codes = np.zeros((n, count), np.uint16)
         self.sweep(codes, stream(rng))
         return rows_of(codes)
@@ -101,16 +103,27 @@ def _starts(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], sizes.cumsum()])
 
 
-def _independent_bits(chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """A random byte settles all but one bit in 256, and only those draw a finer number."""
-    n, scaled = len(chances), 256 * chances
-    whole = np.minimum(scaled, 255).astype(np.uint8)
-    bounds = whole[None].repeat(count, axis=0)  # comparing short rows by broadcast is slower
-    words = rng.integers(2**64, size=(count * n + 7) // 8, dtype=np.uint64)
-    noise = words.view(np.uint8)[: count * n].reshape(count, n)
-    bits, ties = noise < bounds, np.flatnonzero(noise == bounds)
-    bits.ravel()[ties] = rng.random(len(ties)) < (scaled - whole)[ties % n]
-    return bits.view(np.uint8)
+@kernel
+def _fill(noise: np.ndarray, state: np.ndarray) -> None:
+    """Fill an even number of uint32 at random."""
+    for pair in range(len(noise) // 2):
+        bits = random_bits(state)
+        noise[2 * pair], noise[2 * pair + 1] = bits, bits >> np.uint64(32)
+
+
+@kernel
+def _independent_bits(weights: np.ndarray, rows: np.ndarray, state: np.ndarray) -> None:
+    """Sixteen random bits decide each. A probability is rounded to those at random, so that a tiny one is not lost."""
+    n = rows.shape[1]
+    bounds, noise = np.empty(n, np.uint32), np.empty(n // 2 + 2, np.uint32)
+    for v in range(n):
+        zero = weights[2 * v] / (weights[2 * v] + weights[2 * v + 1])
+        bounds[v] = zero * 2.0**16 + (random_bits(state) >> np.uint64(32)) / 2.0**32
+    halves = noise.view(np.uint16)
+    for row in range(len(rows)):
+        _fill(noise, state)
+        for v in range(n):
+            rows[row, v] = halves[v] >= bounds[v]
 
 
 @kernel
@@ -194,9 +207,7 @@ def _sweep(
                 running += weights[cell]
                 bounds[cell] = running / total * 2.0**32
         find_contexts(codes, cardinalities, parents[v], leaves[v], context)
-        for pair in range((count + 1) // 2):
-            bits = random_bits(state)
-            noise[2 * pair], noise[2 * pair + 1] = bits, bits >> np.uint64(32)
+        _fill(noise, state)
         if k == 2:
             for row in range(count):
                 codes[v, row] = noise[row] >= bounds[np.uint64(start + 2 * context[row])]

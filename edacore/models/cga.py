@@ -14,7 +14,7 @@ def learn(selection: Selection, *, margin: Margin = 0.0) -> Factorisation:
     selection.known_costs("cga")
     rows, cardinalities = selection.rows, selection.domain.cardinalities
     first, second = selection.rng.permutation(len(rows))[: len(rows) // 2 * 2].reshape(2, -1)
-    winners, losers = rows[np.minimum(first, second)], rows[np.maximum(first, second)]  # the rows come best first
+    winners, losers = (rows.take(pick(first, second), axis=0) for pick in (np.minimum, np.maximum))  # best come first
     steps = value_counts(winners, cardinalities) - value_counts(losers, cardinalities)
     last = selection.previous or Factorisation.uniform(cardinalities)
     vector = np.maximum(last.weights + steps / selection.population, 0)

@@ -19,7 +19,7 @@ class TreeMixing(Model):
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Each sample is a random row, with one random mask taken from a random donor."""
-        rows, donors = self.rows.take(rng.integers(len(self.rows), size=(2, count)), axis=0)
+        rows, donors = rng.choice(self.rows, count), rng.choice(self.rows, count)
         if not len(self.tree.spans):
             return rows
         spans = self.tree.spans.take(rng.integers(len(self.tree.spans), size=count), axis=0)
