@@ -55,7 +55,7 @@ def nk(n: int, k: int, seed: int) -> tuple[Objective, float | None]:
 
 
 def _best_on_ring(tables: np.ndarray) -> float:
-    """best[last, first] is the best sum so far, given the last k bits and the first k. The ring closes where they agree."""
+    """best[last, first] is the best sum so far, given the last k bits and the first k, which agree at the end."""
     states = tables.shape[1] // 2
     best = np.where(np.eye(states, dtype=bool), 0, -np.inf)
     for table in tables:

@@ -86,7 +86,7 @@ def build(spec: str, instance: int | None) -> Problem:
             f"a problem is name:size or name:size:instance, such as {name}:{entry.size}, in digits, not {spec!r}"
         )
     n = whole_number(f"the size of {name}", int(numbers[0]) if numbers else entry.size, most=MAX_VARIABLES)
-    seeds = {int(number) for number in numbers[1:]} | ({instance} - {None})
+    seeds = {int(seed) for seed in numbers[1:]} | (set() if instance is None else {instance})
     if len(seeds) > 1:
         raise ValueError(f"{spec!r} names one instance, and --instance another: {instance}")
     label = f"{name}:{n}"

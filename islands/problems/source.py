@@ -7,15 +7,15 @@ from typing import NoReturn
 
 import numpy as np
 
-MAX_CHARACTERS = 2**28
+MAX_CHARACTERS = 2**27
 MAX_MAGNITUDE = 1e100  # sums stay finite
 
-_COMMENT = re.compile(r"^[^\S\n]*[cC].*|[#%].*|//.*", re.MULTILINE)
-_SATLIB_END = re.compile(r'^%[\s;,"]*+0?[\s;,"]*+\Z', re.MULTILINE)
+_COMMENT = re.compile(r'^[ \t\xa0;,"]*+[cC].*|#.*|%.*|//.*', re.MULTILINE)
+_SATLIB_END = re.compile(r'^[ \t\xa0;,"]*+%[\s;,"]*+0?[\s;,"]*+\Z', re.MULTILINE)
 _HARD = re.compile(r"^[^\S\n]*+[hH](?!\S)", re.MULTILINE)
 _HEADER = re.compile(r"^[^\S\n]*+p[^\S\n]++(w?cnf)\b", re.MULTILINE | re.IGNORECASE)
 _FIRST_NUMBER = re.compile(r"^[^\S\n]*+[-+.\d]", re.MULTILINE)
-_COMMA_IN_NUMBER = re.compile(r"\d[ \t;]++-?\d++,\d|\d,\d++[ \t;]++[-\d]")
+_COMMA_IN_NUMBER = re.compile(r'\d[ \t;]++-?\d++,\d|\d,\d++[ \t;]++[-\d]|"-?\d++,[\d,]++"')
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(?![1-9]\d{0,2},\d{3}(?!\d))(\d++),(?=\d)")  # 1,234 could be either
 
 
@@ -123,11 +123,10 @@ class Source:
 
 def _without_punctuation(text: str) -> str:
     """`text` on the same lines, with no comments, and only white space between numbers."""
-    # Quotes come from spreadsheets, Ctrl-Z from DOS, a byte-order mark from joined files, the minus from documents.
-    for mark, plain in (('"', ""), ("\x1a", " "), ("\ufeff", " "), ("\u2212", "-")):
-        text = text.replace(mark, plain)
+    # Ctrl-Z comes from DOS, a late byte-order mark from joined files, and the long minus from documents.
+    text = text.replace("\x1a", " ").replace("\ufeff", " ").replace("\u2212", "-")
     text = _COMMENT.sub("", _SATLIB_END.sub("", text))
     if "," in text:
         in_numbers = _COMMA_IN_NUMBER.search(text)
         text = re.sub(r",(?!\d)", " ", _DECIMAL_COMMA.sub(r"\1.", text)) if in_numbers else text.replace(",", " ")
-    return text.replace(";", " ")
+    return text.replace(";", " ").replace('"', " ")

@@ -1,0 +1,282 @@
+import csv
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from islands.problems import FORMATS, load, source
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public instances are missing")
+
+# Each sample has three variables, and stands beside its meaning: value and constraints, then whether it is maximised.
+SAMPLES = {
+    "cnf": (
+        "c a comment\np cnf 3 3\n1 -2 0\n2 3 0\n-1 -3 -2 0\n%\n0\n",
+        lambda a, b, c: [(b > a) + (b + c == 0) + a * b * c],
+        False,
+    ),
+    "wcnf-top": (
+        "p wcnf 3 4 10\n10 1 2 0\n12 -3 0\n4 -1 0\n5 3 -2 0\n",
+        lambda a, b, c: [4 * a + 5 * (b > c), (a + b == 0) + c],
+        False,
+    ),
+    "wcnf-no-top": ("p wcnf 3 2\n40 -1 0\n5 3 -2 0\n", lambda a, b, c: [40 * a + 5 * (b > c)], False),
+    "wcnf-2022": (
+        "4 -1 0\nh 1 2 0\n0 2 0\n7 0\nh -3 0\n",
+        lambda a, b, c: [4 * a + 7, (a + b == 0) + c],
+        False,
+    ),
+    "maxcut": ("3 2\n1 2 1.5\n3 2 -4\n", lambda a, b, c: [1.5 * (a != b) - 4 * (b != c)], True),
+    "qubo": ("1\n3 3\n1 1 5\n1 3 -2\n3 2 7\n", lambda a, b, c: [5 * a - 4 * a * c + 14 * b * c], True),
+    "mknap": (
+        "1\n3 2 0.3\n0.1 0.2 0.25\n1 2 3\n4 0 1\n3 4\n",
+        lambda a, b, c: [(10 * a + 20 * b + 25 * c) / 100, a + 2 * b + 3 * c - 3, 4 * a + c - 4],
+        True,
+    ),
+    "ising": (
+        "-3 110\n2\n0 1 1\n1 2 -2\n",
+        lambda a, b, c: [-(2 * a - 1) * (2 * b - 1) + 2 * (2 * b - 1) * (2 * c - 1)],
+        False,
+    ),
+}
+
+FORMS = {
+    "clean": lambda text: text,
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "no last newline": str.rstrip,
+    "ctrl-z": lambda text: text + "\x1a",
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n"),
+    "padded": lambda text: "  " + text.replace(" ", "   ").replace("\n", " \t\n  "),
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "commas": lambda text: text.replace(" ", ",").replace("\n", ",,\n"),
+    "commas and spaces": lambda text: text.replace(" ", ", "),
+    "semicolons and decimal commas": lambda text: text.replace(" ", ";").replace(".", ","),
+    "quoted cells": lambda text: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", ","),
+    "upper case": str.upper,
+    "long minus": lambda text: text.replace("-", "\u2212"),
+    "comments": lambda text: "# mine\n% é\n// 1 2\n" + text.replace("\n", " # 7\nc 8\n", 2),
+    "latin-1 comment": lambda text: b"c caf\xe9\n" + text.encode(),
+}
+
+
+def all_bits(n):
+    return np.arange(2**n)[:, None] >> np.arange(n) & 1
+
+
+def table(problem, x):
+    """A row per point: the value, then the constraints."""
+    result = problem.objective(x)
+    return np.column_stack(result if problem.n_constraints else [result])
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("instances")
+
+    def read(text, name="a.txt", **options):
+        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return load(folder / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_files_as_people_save_them_mean_the_same(read, kind, form):
+    text, meaning, maximize = SAMPLES[kind]
+    for format in (None, kind.split("-")[0].upper()):
+        problem = read(FORMS[form](text), format=format)
+        assert table(problem, all_bits(3)).tolist() == [meaning(*point) for point in all_bits(3).tolist()]
+        assert (problem.space.size, problem.maximize) == (3, maximize)
+        assert problem.n_constraints == len(meaning(0, 0, 0)) - 1
+        assert problem.optimum == {"cnf": 0, "mknap": 0.3, "ising": -3}.get(kind)
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_one_point_and_a_pickled_copy_give_the_same(read, kind):
+    text, meaning, _ = SAMPLES[kind]
+    objective = pickle.loads(pickle.dumps(read(text).objective))
+    assert np.hstack(
+        [objective([1, 0, 1])] if len(meaning(1, 0, 1)) == 1 else objective([1, 0, 1])
+    ).tolist() == meaning(1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "options"),
+    [
+        ("cnf", "p cnf 3 3\n1\n-2 0 2 3 0 -1\n-3 -2\n0", {}),
+        ("cnf", SAMPLES["cnf"][0], {"name": "a.WCNF"}),
+        ("wcnf-top", SAMPLES["wcnf-top"][0], {"name": "a.cnf"}),
+        ("maxcut", "My graph, 2nd try\n\n3 2\n1.0 2.0 15e-1\n+3 2 -4.00\n", {}),
+        ("maxcut", "3 4\n1 2 1\n2 1 .5\n3 3 9\n3 2 -4\n", {"name": "a.MC"}),
+        ("mknap", SAMPLES["mknap"][0][2:], {}),
+        ("mknap", SAMPLES["mknap"][0].replace("\n", " "), {}),
+        ("mknap", SAMPLES["mknap"][0].replace(" ", "\n"), {}),
+    ],
+)
+def test_other_layouts_mean_the_same(read, kind, text, options):
+    assert table(read(text, **options), all_bits(3)).tolist() == [SAMPLES[kind][1](*x) for x in all_bits(3).tolist()]
+
+
+def test_edges_without_weights_count_one(read):
+    assert read("3 2\n1 2\n2 3\n", format="maxcut").objective([0, 1, 0]) == 2
+
+
+@pytest.mark.parametrize("options", [{"name": "q.sparse"}, {"name": "Q.SPARSE.txt"}, {"format": "qubo"}])
+def test_a_qubo_without_a_count_is_minimised(read, options):
+    problem = read("2 2\n1 1 -5\n1 2 3\n", **options)
+    assert not problem.maximize
+    assert problem.objective(all_bits(2)).tolist() == [0, -5, 0, 1]
+
+
+def test_a_file_of_several_instances_needs_a_choice(read):
+    text = "2\n1 1\n1 1 4\n2 1\n1 2 3\n"
+    problem = read(text, instance=2)
+    assert (problem.name, problem.objective([1, 1])) == ("a.txt:2", 6)
+    for instance in (None, 0, 3):
+        with pytest.raises(ValueError, match="holds 2 instances"):
+            read(text, instance=instance)
+    with pytest.raises(ValueError, match="holds one instance"):
+        read(SAMPLES["cnf"][0], instance=2)
+
+
+def test_unrounded_weights_do_not_depend_on_the_batch(read):
+    numbers = np.random.default_rng(0).random(3 * 101 + 2)
+    problem = read("1\n101 2 0\n" + " ".join(map(str, numbers)))
+    x = np.random.default_rng(1).integers(2, size=(40, 101))
+    assert np.array_equal(table(problem, x), np.vstack([table(problem, point[None]) for point in x]))
+    assert table(problem, x) == pytest.approx(x @ numbers[:-2].reshape(3, -1).T - [0, *numbers[-2:]])
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "line", "cause"),
+    [
+        (None, "", 1, "no numbers"),
+        (None, SAMPLES["cnf"][0].encode("utf-16"), 1, "save it as UTF-8"),
+        (None, "\n2 2\n1 1 5\n1 2 3\n", 2, "QUBO matrix, or a Max-Cut graph with loops; give --format"),
+        (None, "3 1 -2 0\n1 2 0\n", 1, "cannot tell the format; give --format"),
+        (None, "3 3\n1 2 1\n2 3 1\n", 3, "promises 3 edges, but there are 2 (read as maxcut"),
+        ("maxcut", "p cnf 1 1\n1 0\n", 1, "says cnf, not maxcut"),
+        ("cnf", "c\n1 2 0\n", 2, "expected 'p cnf"),
+        ("cnf", "1 0\np cnf 1 1\n", 2, "must come first"),
+        ("cnf", "p cnf 2\n1 0\n", 1, "expected 'p cnf"),
+        ("cnf", "p cnf 1000000000 1\n1 0\n", 1, "from 1 to 1,000,000"),
+        ("cnf", "p cnf 2 1\n1 0\n2 0\n", 3, "promises 1 clauses, but there are 2"),
+        ("cnf", "p cnf 2 3\n1 0\n2 0\n", 3, "promises 3 clauses, but there are 2"),
+        ("cnf", "p cnf 2 2\n1 0\n2 -1", 3, "does not end with 0"),
+        ("cnf", "p cnf 2 2\n1 3 0\n2 0\n", 2, "from -2 to 2, not 3"),
+        ("cnf", "p cnf 2 2\n1 x 0\n2 0\n", 2, "'x' is not a number"),
+        ("wcnf", "h 1 2\n3 1 0\n", 1, "does not end with 0"),
+        ("wcnf", "h 1 0 2 0\n", 1, "inside the clause"),
+        ("wcnf", "g 1 0\nh 2 0\n", 2, "neither a clause nor a comment"),
+        ("wcnf", "h 1 0\n-3 1 0\n", 2, "a weight must be"),
+        ("wcnf", "h 1 0\n0\n", 2, "no weight"),
+        ("wcnf", "h 1000000000 0\n", 1, "to 1,000,000"),
+        ("wcnf", "h 1 0\n1,234 2 0\n", 2, "no thousands separator"),
+        ("wcnf", '"1,234",2,0\n', 1, "no thousands separator"),
+        ("wcnf", "p wcnf 2 1 0\n1 1 0\n", 1, "top weight"),
+        ("wcnf", "p wcnf 2 1 9\n1 1\n0 2 0\n", 3, "does not end with 0"),
+        ("maxcut", "1000000000 1\n1 2 1\n", 1, "from 1 to 1,000,000"),
+        ("maxcut", "3 2\n1 2 1\n0 1 1\n", 3, "from 1 to 3, not 0"),
+        ("maxcut", "3 2\n1 2 1\n2 3\n", 3, "found 2 numbers"),
+        ("maxcut", "3 1\n1 2.5 1\n", 2, "whole number"),
+        ("maxcut", "3 1\n1 2 nan\n", 2, "not nan"),
+        ("qubo", "2 2\n1 2 3\n2 1 3\n", 3, "one triangle"),
+        ("qubo", "2\n2 1\n1 2 3\n", 3, "ends before"),
+        ("qubo", "2\n2 2\n1 2 3\n2 1\n1 1 1\n", 4, "found 2 numbers"),
+        ("mknap", "1\n2 1 0\n1 2\n3 4\n", 4, "1 of their numbers missing"),
+        ("mknap", "1\n1 1 0\n1 2 3\n4\n", 4, "left over"),
+        ("mknap", "1\n1000000 100000000 0\n1\n", 3, "missing"),
+        ("ising", "-1 12\n1\n0 1 1\n", 1, "zeros and ones"),
+        ("ising", "-1 10\n1\n0 1 1\n", 1, "has the energy 1, not -1"),
+    ],
+)
+def test_faults_name_the_line_and_the_cause(read, format, text, line, cause):
+    with pytest.raises(ValueError, match=rf"a\.txt, line {line}: .*{re.escape(cause)}"):
+        read(text, format=format)
+
+
+def test_unreadable_and_oversized_files_and_unknown_formats_are_refused(read, tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="cannot read"):
+        load(tmp_path)
+    with pytest.raises(ValueError, match="did you mean 'maxcut'"):
+        read("", format="max-cut")
+    monkeypatch.setattr(source, "MAX_CHARACTERS", 10)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        read(SAMPLES["cnf"][0])
+
+
+@pytest.mark.parametrize("kind", [kind for kind in SAMPLES if kind != "wcnf-2022"])  # that form has no counts
+def test_a_file_that_lost_its_last_numbers_is_refused(read, kind):
+    text = SAMPLES[kind][0].partition("%")[0]
+    for cut in [word.start() for word in re.finditer(r"\S+", text)]:
+        with pytest.raises(ValueError, match=r"line \d+: "):
+            read(text[:cut])
+
+
+WORDS = ["", "\n", "0", "1", "-1", "2", "3", "0.5", "1e9", "1e999", "nan", "h", "p cnf", "p wcnf", "%", ",", "é", "\0"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(
+    st.sampled_from(list(SAMPLES)),
+    st.lists(st.tuples(st.integers(0, 60), st.sampled_from(WORDS)), min_size=1, max_size=3),
+    st.sampled_from([None, *FORMATS]),
+)
+def test_a_damaged_file_gives_a_sound_problem_or_a_one_line_error(read, kind, edits, format):
+    parts = re.split(r"(\s)", SAMPLES[kind][0])
+    for place, word in edits:
+        parts[place % len(parts)] = word
+    try:
+        problem = read("".join(parts), format=format, instance=1)
+    except ValueError as error:
+        assert re.fullmatch(r".*a\.txt, line \d+: .+", str(error))
+    else:
+        assert np.isfinite(table(problem, np.ones((1, problem.space.size)))).all()
+
+
+@needs_data
+def test_every_public_instance_loads_without_a_format():
+    with (DATA / "index.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["variables"]]
+    assert rows
+    for row in rows:
+        problem = load(DATA / row["file"], instance=int(row["instance"] or 1))
+        assert (problem.space.size, problem.maximize) == (int(row["variables"]), row["sense"] == "max")
+        assert problem.optimum in (None, float(row["best_known"]))
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("file", "instance", "best"),
+    [
+        ("sat/uf20-01.cnf", 1, 0),
+        ("maxsat/8.wcsp.log.wcnf", 1, 2),
+        ("mknap/mknap1.txt", 2, 8706.1),
+        ("mknap/mknap1.txt", 3, 4015),
+        ("ising/IsingSpinGlass_pm_16_0.txt", 1, -20),
+    ],
+)
+def test_enumeration_finds_the_published_optimum(file, instance, best):
+    problem = load(DATA / file, instance=instance)
+    results = table(problem, all_bits(problem.space.size))
+    feasible = results[(results[:, 1:] <= 0).all(axis=1), 0]
+    assert (feasible.max() if problem.maximize else feasible.min()) == best
+
+
+@needs_data
+def test_both_forms_of_one_instance_agree():
+    x = np.random.default_rng(0).integers(2, size=(20, 96))
+    old, new = (load(DATA / "maxsat" / f"{prefix}54.wcsp.log.wcnf") for prefix in ("", "spot5_wt-"))
+    assert np.array_equal(table(old, x), table(new, x))
+    sparse, full = load(DATA / "qubo/bqp50-1.sparse"), load(DATA / "qubo/bqp50.txt", instance=1)
+    assert np.array_equal(sparse.objective(x[:, :50]), -full.objective(x[:, :50]))
