@@ -34,14 +34,27 @@ class Kernel:
         import filelock
         import numba
 
-        dispatcher = numba.njit(self.function, error_model="numpy", no_cfunc_wrapper=True)
+        options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+        dispatcher: Any = numba.njit(self.function, **options)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
             dispatcher.enable_caching()
             # Processes that fill Numba's cache at once can corrupt it, and would repeat each other's work.
             name = f"{self.function.__module__}.{self.function.__name__}.lock"
             lock = filelock.FileLock(Path(dispatcher.stats.cache_path, name))
             dispatcher.compile = lock(dispatcher.compile)
+            dispatcher._cache.load_overload = functools.partial(_load, dispatcher._cache)
         return dispatcher
+
+
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own loading first imports its whole compiler, which takes twice as long as the rest of its start.
+
+    Machine code needs only the runtime. A kernel that is not in the cache brings in the compiler as usual.
+    """
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
 
 
 def kernel(function: F) -> F:

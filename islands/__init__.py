@@ -1,8 +1,9 @@
 """A distributed black-box optimizer: estimation-of-distribution islands that merge what they learn."""
 
 from edacore.spaces import Binary, Choice, Integer, Real
-from islands.api import maximize, minimize
-from islands.errors import Interrupted, ObjectiveError
+from islands.api import load, maximize, minimize
+from islands.command import Command
+from islands.errors import Interrupted, ObjectiveError, SaveError
 from islands.migration import Exchange
 from islands.result import Result
 from islands.settings import Island
@@ -10,6 +11,7 @@ from islands.settings import Island
 __all__ = [
     "Binary",
     "Choice",
+    "Command",
     "Exchange",
     "Integer",
     "Interrupted",
@@ -17,6 +19,8 @@ __all__ = [
     "ObjectiveError",
     "Real",
     "Result",
+    "SaveError",
+    "load",
     "maximize",
     "minimize",
 ]

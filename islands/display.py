@@ -1,5 +1,6 @@
 """The live display: a line per island, on standard error."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable
@@ -9,6 +10,11 @@ from islands.result import Result
 
 MAX_LINES = 24
 REFRESH_SECONDS = 0.25
+
+
+def warn(text: str) -> None:
+    """On standard error, with or without the live display, unless the user's logging says otherwise."""
+    logging.getLogger("islands").warning("islands: %s", text)
 
 
 def watched() -> bool:

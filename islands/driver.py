@@ -1,132 +1,175 @@
-"""The driver: it runs epoch after epoch on a runtime, keeps the ledger, and decides when to stop."""
+"""The driver: it runs epoch after epoch on a runtime, keeps the books, and decides when to stop."""
 
 import math
 import time
+from typing import TYPE_CHECKING
 
 from edacore.spaces import Space
+from islands.course import Course
 from islands.display import Display
 from islands.errors import Interrupted, ObjectiveError
-from islands.ledger import Ledger
-from islands.messages import Plan
+from islands.interrupts import Interrupts
 from islands.objective import Fault
+from islands.pace import Pace
+from islands.receipts import Receipt
 from islands.result import Result
-from islands.runtimes.base import Runtime, Shift
+from islands.runtimes.base import Runtime
+from islands.runtimes.shifts import Done, Shift
 from islands.settings import Settings
 
+if TYPE_CHECKING:
+    from islands.storage.folder import RunFolder
+
 HOPELESS = 256  # failures without one success
-SHORTEST_SHIFT, LONGEST_SHIFT = 0.02, 0.5  # seconds
+PUBLISH_SECONDS, CHECKPOINT_SECONDS = 1.0, 5.0
 
 
 class Driver:
-    def __init__(self, space: Space, settings: Settings, ledger: Ledger, plan: Plan, display: Display) -> None:
-        self.space, self.settings, self.ledger, self.display = space, settings, ledger, display
-        self.budget = settings.max_evals or math.inf
-        self.deadline = math.inf
-        self.shift_seconds = SHORTEST_SHIFT
+    def __init__(
+        self, space: Space, settings: Settings, course: Course, display: Display, folder: "RunFolder | None"
+    ) -> None:
+        self.space, self.settings, self.course, self.display, self.folder = space, settings, course, display, folder
+        self.interrupts = Interrupts()
         self.fatal: Fault | None = None
-        self._adopt(plan)
+        self.began: float | None = None
+        self.replaying = False
+        self.publishing = Pace(PUBLISH_SECONDS, first=0)
+        self.checkpoints = Pace(CHECKPOINT_SECONDS, first=CHECKPOINT_SECONDS)
+        course.set_budget(settings.max_evals or math.inf)
 
-    def run(self, runtime: Runtime) -> Result:
-        self.deadline = time.monotonic() + (self.settings.max_time or math.inf)
-        try:
-            while not (message := self._epoch(runtime)):
-                reports = [self.ledger.reports[order.island] for order in self.plan.orders]
-                self._adopt(runtime.merge(reports))
-        except KeyboardInterrupt:
-            for report in runtime.salvage():
-                self.ledger.note(report)
-            raise self.interrupted() from None
-        if self.fatal or self.ledger.failed == self.ledger.nfev:
-            raise self._objective_error()
-        return self.result(message)
+    def replay(self, runtime: Runtime) -> str | None:
+        """Go as far as the receipts of a resumed run reach. Returns why it stops there, if it does."""
+        course, self.replaying = self.course, True
+        while any(course.loose) or not course.open:
+            runtime.work(self)
+            course.close_epoch()
+            if course.open or self._verdict():
+                break
+            course.adopt(runtime.merge(course.reports()))
+        course.loose = [[receipt for receipt in paid if receipt.rows is not None] for paid in course.loose]
+        self.replaying = False
+        return (None if course.open else self._verdict()) or ("ran for max_time" if self.time_left() <= 0 else None)
 
-    def result(self, message: str) -> Result:
-        return self.ledger.result(self.space, message)
+    def run(self, runtime: Runtime) -> str:
+        """Returns why it stopped."""
+        self.began = time.monotonic()
+        while not (message := self._epoch(runtime)):
+            self.course.adopt(runtime.merge(self.course.reports()))
+            if self.checkpoints.due:
+                with self.checkpoints.chore():
+                    runtime.secure()
+                    self._checkpoint(runtime)
+        return message
+
+    def finish(self, runtime: Runtime, message: str) -> Result:
+        ledger = self.course.with_loose()
+        if self.fatal or ledger.failed == ledger.nfev:
+            raise self._objective_error(ledger.all_faults())
+        result = self.publish(message)
+        if self.folder:
+            runtime.secure()
+            self._checkpoint(runtime)
+        return result
 
     def interrupted(self) -> Interrupted:
-        error = Interrupted(f"interrupted after {self.ledger.nfev:,} evaluations")
-        error.result = self.result("interrupted")
+        result = self.publish("interrupted")
+        error = Interrupted(f"interrupted after {result.nfev:,} evaluations")
+        error.result = result
         return error
 
-    def _adopt(self, plan: Plan) -> None:
-        self.plan = plan
-        self.ledger.note_plan(plan)
-        self.unsent = {order.island: order for order in plan.orders}
-        self.opened_at = [report.evaluations for report in self.ledger.reports]
+    def result(self, message: str) -> Result:
+        return self.course.result(self.space, message)
+
+    def publish(self, message: str) -> Result:
+        result = self.result(message)
+        if self.folder and not self.replaying:
+            self.folder.publish(result, self.course, self._seconds())
+        return result
+
+    # What a runtime calls.
+
+    @property
+    def urgent(self) -> bool:
+        """Whether the run must stop without waiting long for the calls under way."""
+        return not self.replaying and (self.interrupts.heard or self.fatal is not None)
+
+    @property
+    def stopping(self) -> bool:
+        return self.urgent or self.time_left() <= 0
+
+    def time_left(self) -> float:
+        if self.settings.max_time is None or self.replaying or not (self.course.ledger.nfev or any(self.course.loose)):
+            return math.inf
+        return self.settings.max_time - self._seconds()
+
+    def shift(self, island: int) -> Shift:
+        course = self.course
+        return Shift(island, course.unsent.get(island), course.limits[island], list(course.loose[island]))
+
+    def note(self, done: Done) -> None:
+        self.course.note(done.report)
+        self.interrupts.heard |= done.report.interrupted
+        self.fatal = self.fatal or next((fault for fault in done.report.faults if fault.fatal), None)
+        for receipt in done.receipts:
+            self.pay(receipt)
+
+    def pay(self, receipt: Receipt) -> None:
+        if receipt.end > self.course.ledger.reports[receipt.island].evaluations and receipt.rows is not None:
+            self.course.loose[receipt.island].append(receipt)
+            faults = receipt.outcome(receipt.first, receipt.rows).faults if receipt.errors else ()
+            self.fatal = self.fatal or next((fault for fault in faults if fault.fatal), None)
+        if self.folder:
+            self.folder.pay(receipt)
+
+    def tick(self) -> None:
+        self.display.update(lambda: self.result("running"))
+        if self.folder and self.publishing.due and not self.replaying:
+            with self.publishing.chore():
+                self.publish("running")
+
+    def _seconds(self) -> float:
+        return (self.folder.seconds if self.folder else 0) + (time.monotonic() - self.began if self.began else 0)
 
     def _epoch(self, runtime: Runtime) -> str | None:
         """Work through the epoch, or as much of it as the limits allow. Returns why the run stops, if it does."""
-        began, reports = time.monotonic(), self.ledger.reports
-        self._work(runtime, self._limits())
-        # Shifts that are short beside the epoch let more islands than slots finish together.
-        self.shift_seconds = min(max((time.monotonic() - began) / 8, SHORTEST_SHIFT), LONGEST_SHIFT)
-        complete = all(reports[o.island].evaluations == self.opened_at[o.island] + o.grant for o in self.plan.orders)
-        if complete:
-            self.ledger.close_epoch()
-        stopped = self._call_back()
-        if any(report.reached for report in reports):
+        runtime.work(self)
+        self.course.close_epoch()
+        stopped = not self.urgent and self._call_back()
+        if self.interrupts.heard:
+            raise KeyboardInterrupt
+        if verdict := self._verdict():
+            return verdict
+        return "ran for max_time" if self.time_left() <= 0 else "stopped by the callback" if stopped else None
+
+    def _verdict(self) -> str | None:
+        ledger = self.course.ledger
+        if any(report.reached for report in ledger.reports):
             return "reached the target"
-        if any(report.exhausted for report in reports):
+        if any(report.exhausted for report in ledger.reports):
             return "evaluated every point of the space"
-        if self.ledger.nfev >= self.budget:
+        if ledger.nfev >= self.course.budget:
             return "spent max_evals"
-        if self.fatal or self.ledger.failed == self.ledger.nfev >= HOPELESS:
-            return "the objective failed"
-        if not complete or time.monotonic() >= self.deadline:
-            return "ran for max_time"
-        return "stopped by the callback" if stopped else None
-
-    def _limits(self) -> dict[int, int]:
-        """The budget cuts the grants in island order, so that a shorter run is a prefix of a longer one."""
-        left, limits = self.budget - sum(self.opened_at), {}
-        for order in self.plan.orders:
-            allowed = int(min(order.grant, left))
-            limits[order.island], left = self.opened_at[order.island] + allowed, left - allowed
-        return limits
-
-    def _work(self, runtime: Runtime, limits: dict[int, int]) -> None:
-        reports = self.ledger.reports
-
-        def remaining(island: int) -> int:
-            return 0 if reports[island].finished else limits[island] - reports[island].evaluations
-
-        waiting, running = [island for island in limits if remaining(island) > 0], 0
-        while True:
-            time_left = self.deadline - time.monotonic() if self.ledger.nfev else math.inf
-            if runtime.slots > 1:
-                waiting.sort(key=remaining, reverse=True)
-            while waiting and running < runtime.slots and time_left > 0 and not self.fatal:
-                island = waiting.pop(0)
-                seconds = min(self.shift_seconds if waiting and runtime.slots > 1 else LONGEST_SHIFT, time_left)
-                runtime.start(Shift(island, self.unsent.pop(island, None), limits[island], seconds))
-                running += 1
-            if not running:
-                return
-            report = runtime.collect()
-            running -= 1
-            self.ledger.note(report)
-            if report.interrupted:
-                raise KeyboardInterrupt
-            self.fatal = self.fatal or next((fault for fault in report.faults if fault.fatal), None)
-            if remaining(report.island) > 0:
-                waiting.insert(0, report.island)
-            self.display.update(lambda: self.result("running"))
+        return "the objective failed" if self.fatal or ledger.failed == ledger.nfev >= HOPELESS else None
 
     def _call_back(self) -> bool:
-        if not self.settings.callback or self.fatal or self.ledger.failed == self.ledger.nfev:
+        if not self.settings.callback or self.course.ledger.failed == self.course.ledger.nfev:
             return False
         try:
             return bool(self.settings.callback(self.result("running")))
         except StopIteration:
             return True
 
-    def _objective_error(self) -> ObjectiveError:
-        fault = self.fatal or self.ledger.all_faults()[0]
-        summary = (
-            fault.error if self.fatal else f"all {self.ledger.nfev:,} evaluations failed, the first with: {fault.error}"
-        )
-        if self.fatal and fault.traceback:
+    def _checkpoint(self, runtime: Runtime) -> None:
+        if self.folder:
+            self.folder.checkpoint(self.course, *runtime.state())
+
+    def _objective_error(self, faults: list[Fault]) -> ObjectiveError:
+        fault = self.fatal or faults[0]
+        summary = fault.error
+        if not self.fatal:
+            summary = f"all {self.course.with_loose().nfev:,} evaluations failed, the first with: {summary}"
+        elif fault.traceback.startswith("Traceback"):
             summary = f"the objective raised {summary}"
         error = ObjectiveError(f"{summary}\n\n{fault.traceback}".rstrip())
-        error.result = self.result(summary)
+        error.result = self.publish(summary)
         return error

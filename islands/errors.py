@@ -12,6 +12,12 @@ class ObjectiveError(RuntimeError):
     result: "Result"
 
 
+class SaveError(OSError):
+    """The run folder could not be written, as on a full disk. `result` is None if the run had not begun."""
+
+    result: "Result | None" = None
+
+
 class Interrupted(KeyboardInterrupt):
     """The run was stopped from outside."""
 

@@ -5,7 +5,7 @@ import reprlib
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,18 @@ class Outcome:
     interrupted: bool = False
 
 
-class BadReturn(Exception):
-    """The objective returned the wrong kind of thing, which skipping would not mend."""
+class Unusable(Exception):
+    """The objective cannot start, or returned the wrong kind of thing, which skipping would not mend."""
+
+
+class Failed(RuntimeError):
+    """An evaluation failed outside Python, so `details` stands in for a traceback."""
+
+    details = ""
+
+
+def timed_out(seconds: float) -> str:
+    return f"the evaluation timed out after {seconds:g} s (timeout)"
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class Objective:
     n_constraints: int = 0
     vectorized: bool = False
     skip_errors: bool = False
+    tally: Any = field(default_factory=lambda: [0])  # evaluations begun; on Ray, in memory that outlives a crash
 
     def evaluate(self, rows: np.ndarray, deadline: float = np.inf) -> Outcome:
         """Evaluate one row at least, and start no call after `deadline` on the monotonic clock."""
@@ -60,6 +71,11 @@ class Objective:
         except KeyboardInterrupt:
             interrupted = True
         return Outcome(*self.tabulate(rows, results, raised), interrupted)
+
+    def failure(self, rows: np.ndarray, error: str, details: str = "") -> Outcome:
+        """The outcome of rows whose call never came back."""
+        values = np.full((len(rows), 1 + self.n_objectives + self.n_constraints), np.inf)
+        return Outcome(values, [Fault(row.copy(), error, details, not self.skip_errors) for row in rows])
 
     def tabulate(self, rows: np.ndarray, results: Any, raised: dict[int, Fault]) -> tuple[np.ndarray, list[Fault]]:
         """Results in the user's terms as a table of values. A NaN anywhere in a row fails it."""
@@ -83,8 +99,9 @@ class Objective:
 
     def _call_each(self, rows: np.ndarray, deadline: float, results: list[Any], raised: dict[int, Fault]) -> None:
         function, clock, width = self.function, time.monotonic, self.n_objectives + self.n_constraints
-        plain = PLAIN_NUMBERS if width == 1 else ()
+        plain, tally = PLAIN_NUMBERS if width == 1 else (), self.tally
         for point in self.space.points(rows):
+            tally[0] += 1
             try:
                 result = function(point)
                 if type(result) not in plain:
@@ -98,6 +115,7 @@ class Objective:
                 break
 
     def _call_once(self, rows: np.ndarray, raised: dict[int, Fault]) -> np.ndarray:
+        self.tally[0] += len(rows)
         try:
             table = self._parse(self.function(self.space.batch(rows)), len(rows))
         except (Exception, SystemExit) as error:
@@ -109,8 +127,10 @@ class Objective:
         return table[:, 0] if table.shape[1] == 1 else table
 
     def _fault(self, row: np.ndarray, error: BaseException) -> Fault:
-        if isinstance(error, BadReturn):
+        if isinstance(error, Unusable):
             return Fault(row.copy(), str(error), fatal=True)
+        if isinstance(error, Failed):
+            return Fault(row.copy(), str(error), error.details, not self.skip_errors)
         users_frames = error.__traceback__ and error.__traceback__.tb_next
         text = "".join(traceback.format_exception(type(error), error, users_frames))
         return Fault(row.copy(), f"{type(error).__name__}: {error}", text, fatal=not self.skip_errors)
@@ -125,7 +145,7 @@ class Objective:
             return np.concatenate(parts, axis=1)
         except (TypeError, ValueError):
             shape = f" of shape {result.shape}" if isinstance(result, np.ndarray) else ""
-            raise BadReturn(
+            raise Unusable(
                 f"the objective returned {reprlib.repr(result)}{shape}; expected {self._expected(count)}"
             ) from None
 

@@ -3,9 +3,11 @@
 import dataclasses
 import math
 import numbers
+import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from edacore.names import check_name, whole_number
@@ -13,6 +15,11 @@ from islands.migration import Exchange
 
 MAX_ISLANDS = 4096
 MAX_WIDTH = 2**20
+# These do not steer the search, so a resumed run may change them.
+FREE = frozenset(
+    {"max_evals", "max_time", "target", "callback", "progress", "timeout", "on_error"}
+    | {"backend", "workers", "address", "resources", "run_dir", "keep_evaluations", "resume"}
+)
 
 
 @dataclass(init=False)
@@ -46,6 +53,12 @@ class Settings:
     x0: Any = None
     backend: str = "ray"
     workers: int | None = None
+    address: str | None = None
+    resources: Mapping[str, float] | None = None
+    run_dir: str | os.PathLike[str] | None = None
+    keep_evaluations: bool = False
+    resume: str = "auto"
+    timeout: float | None = None
     on_error: str = "raise"
     callback: Callable[[Any], Any] | None = None
     progress: bool | None = None
@@ -59,6 +72,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._check_numbers()
+        self._check_ray()
+        self._check_saving()
         if isinstance(self.models, str | Island):
             self.models = [self.models]
         if self.models is not None and not (isinstance(self.models, Sequence) and self.models):
@@ -69,6 +84,9 @@ class Settings:
         check_name("allocation", self.allocation, ("equal", "adaptive"))
         check_name("backend", self.backend, ("ray", "inline"))
         check_name("on_error", self.on_error, ("raise", "skip"))
+        for name in ("vectorized", "keep_evaluations", "progress"):
+            if getattr(self, name) not in (True, False, None):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be callable, not {self.callback!r}")
         if self.target is not None and self.n_objectives > 1:
@@ -87,12 +105,40 @@ class Settings:
         for name, (least, most) in ranges.items():
             if getattr(self, name) is not None:
                 setattr(self, name, whole_number(name, getattr(self, name), least, most))
-        for name in ("max_time", "target"):
+        for name in ("max_time", "timeout", "target"):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, numbers.Real) or math.isnan(value)):
                 raise ValueError(f"{name} must be a number, not {value!r}")
-        if self.max_time is not None and self.max_time <= 0:
-            raise ValueError(f"max_time must be a positive number of seconds, not {self.max_time!r}")
+            if value is not None and value <= 0 and name != "target":
+                raise ValueError(f"{name} must be a positive number of seconds, not {value!r}")
+        if self.timeout == math.inf:
+            self.timeout = None
+
+    def _check_ray(self) -> None:
+        for name in ("address", "resources"):
+            if getattr(self, name) and self.backend == "inline":
+                raise ValueError(f'{name} needs Ray, and backend is "inline"')
+        if self.address is not None and not (isinstance(self.address, str) and self.address.strip()):
+            raise ValueError(f'address must be "auto" or "host:port", not {self.address!r}')
+        if not isinstance(self.resources, Mapping | None):
+            raise ValueError(f'resources must be a dict such as {{"GPU": 1}}, not {self.resources!r}')
+        for name, amount in (self.resources or {}).items():
+            if not (isinstance(name, str) and isinstance(amount, numbers.Real) and 0 <= float(amount) < math.inf):
+                raise ValueError(f"resources must give each name an amount of 0 or more, not {name!r}: {amount!r}")
+            if float(amount) > 1 and float(amount) % 1:
+                raise ValueError(f"resources: Ray takes only whole amounts above 1, not {name!r}: {amount!r}")
+
+    def _check_saving(self) -> None:
+        check_name("resume", self.resume, ("auto", "force"))
+        if not isinstance(self.run_dir, str | os.PathLike | None) or self.run_dir == "":
+            raise ValueError(f"run_dir must be the path of a folder, not {self.run_dir!r}")
+        if self.keep_evaluations and self.run_dir is None:
+            raise ValueError("keep_evaluations needs a run_dir to keep them in")
+
+    @property
+    def folder(self) -> Path | None:
+        """Absolute, since the objective may change the working folder."""
+        return None if self.run_dir is None else Path(self.run_dir).expanduser().absolute()
 
     def fix_seed(self) -> int:
         if self.seed is None:

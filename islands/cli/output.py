@@ -2,16 +2,15 @@
 
 import contextlib
 import json
-import math
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
-from islands.errors import Interrupted, ObjectiveError
+from islands.errors import Interrupted, ObjectiveError, SaveError
 from islands.result import Result
+from islands.storage.plain import plain
 
 
 def show(optimise: Callable[[], Result], as_json: bool) -> None:
@@ -19,8 +18,8 @@ def show(optimise: Callable[[], Result], as_json: bool) -> None:
     try:
         with _stdout_to_stderr() if as_json else contextlib.nullcontext():
             result = optimise()
-    except (ObjectiveError, Interrupted) as error:
-        if error.result.x is not None:
+    except (ObjectiveError, Interrupted, SaveError) as error:
+        if error.result and error.result.x is not None:
             _print(error.result, as_json)
         raise
     _print(result, as_json)
@@ -41,9 +40,9 @@ def _stdout_to_stderr() -> Iterator[None]:
 
 
 def _print(result: Result, as_json: bool) -> None:
-    fields = {name: _plain(getattr(result, name)) for name in ("x", "fun", "nfev", "message", "feasible", "seed")}
+    fields = {name: plain(getattr(result, name)) for name in ("x", "fun", "nfev", "message", "feasible", "seed")}
     if as_json:
-        print(json.dumps(fields, default=str))
+        print(json.dumps(fields))
         return
     x = result.x
     if isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind == "i" and np.isin(x, (0, 1)).all():
@@ -54,13 +53,3 @@ def _print(result: Result, as_json: bool) -> None:
         fields["fun"] = int(result.fun)
     for name in ("message", "fun", "nfev", "feasible", "seed", "x"):
         print(f"{name:9}{fields[name]}")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no infinity

@@ -1,72 +1,107 @@
-"""`islands run`."""
+"""`islands run` and `islands resume`."""
 
+import contextlib
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import islands
-from islands import problems
-from islands.cli.functions import load_function
 from islands.cli.output import show
 
-DEFAULT_BUDGET = 1_000_000
+Flag = bool | None
+MaxEvals = Annotated[float | None, Option(help="Default: 1,000,000, unless --max-time or a TOML file says otherwise.")]
+MaxTime = Annotated[float | None, Option(help="In seconds.")]
+Target = Annotated[float | None, Option(help="Stop at this value. Default: the known optimum.")]
+Backend = Annotated[str | None, Option(help="ray or inline.")]
+Workers = Annotated[int | None, Option(help="At most this many objective calls at once.")]
+Address = Annotated[str | None, Option(help="A Ray cluster: auto, or host:port. Default: RAY_ADDRESS, or a local Ray.")]
+Resources = Annotated[str | None, Option(help="What one call needs, such as GPU=1,licence=1.")]
+Timeout = Annotated[float | None, Option(help="Seconds allowed for one evaluation.")]
+OnError = Annotated[str | None, Option(help="raise or skip.")]
+Force = Annotated[bool, Option("--force", help="Go on in the run folder although the objective has changed.")]
+Progress = Annotated[Flag, Option(help="The live display. Default: on in a terminal.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 
 def run(
-    problem: Annotated[str, Argument(help="A built-in such as trap5:100, an instance file, or file.py:function.")],
-    max_evals: Annotated[float | None, Option(help=f"Default: {DEFAULT_BUDGET:,}, unless --max-time is given.")] = None,
-    max_time: Annotated[float | None, Option(help="In seconds.")] = None,
-    target: Annotated[float | None, Option(help="Stop at this value. Default: the known optimum.")] = None,
+    problem: Annotated[
+        str, Argument(help="A built-in such as trap5:100, an instance file, file.py:function, or job.toml.")
+    ],
+    max_evals: MaxEvals = None,
+    max_time: MaxTime = None,
+    target: Target = None,
     seed: Annotated[int | None, Option(help="Fixes the result.")] = None,
     models: Annotated[str | None, Option(help="One island each, such as ecga,boa; see `islands models`.")] = None,
     n_islands: Annotated[int | None, Option(help="Repeat the models to this many islands.")] = None,
     exchange: Annotated[str | None, Option(help="both, elites, linkage or none.")] = None,
     allocation: Annotated[str | None, Option(help="equal or adaptive.")] = None,
     width: Annotated[int | None, Option(help="The least number of evaluations in flight.")] = None,
-    backend: Annotated[str | None, Option(help="ray or inline.")] = None,
-    workers: Annotated[int | None, Option(help="At most this many objective calls at once.")] = None,
-    on_error: Annotated[str | None, Option(help="raise or skip.")] = None,
+    backend: Backend = None,
+    workers: Workers = None,
+    address: Address = None,
+    resources: Resources = None,
+    timeout: Timeout = None,
+    on_error: OnError = None,
+    run_dir: Annotated[str | None, Option(help="Save the run here as it goes, or go on from here.")] = None,
+    keep_evaluations: Annotated[Flag, Option("--keep-evaluations", help="List them all in the run folder.")] = None,
+    force: Force = False,
     format: Annotated[str | None, Option(help="Of an instance file: cnf, wcnf, maxcut, qubo, mknap, ising.")] = None,
     instance: Annotated[int | None, Option(help="Which one, from 1, of a file that holds several.")] = None,
     bits: Annotated[int | None, Option(help="For a function: its number of bits. Default: the file's `space`.")] = None,
-    maximize: Annotated[bool, Option("--maximize", help="For a function: maximise it.")] = False,
-    vectorized: Annotated[bool, Option("--vectorized", help="For a function: it takes a row per point.")] = False,
-    progress: Annotated[bool | None, Option(help="The live display. Default: on in a terminal.")] = None,
-    json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+    maximize: Annotated[Flag, Option("--maximize", help="For a function: maximise it.")] = None,
+    vectorized: Annotated[Flag, Option("--vectorized", help="For a function: it takes a row per point.")] = None,
+    progress: Progress = None,
+    json: Json = False,
 ) -> None:
     """Optimise a problem."""
-    settings: dict[str, Any] = {
-        "max_evals": DEFAULT_BUDGET if max_evals is None and max_time is None else max_evals,
-        "max_time": max_time,
-        "target": target,
-        "seed": seed,
-        "models": None if models is None else [name.strip() for name in models.split(",")],
-        "n_islands": n_islands,
-        "exchange": exchange,
-        "allocation": allocation,
-        "width": width,
-        "backend": backend,
-        "workers": workers,
-        "on_error": on_error,
-        "progress": progress,
-    }
+    options = _given(locals())
+    from islands.cli.job import execute
 
-    def optimise() -> islands.Result:
-        if ".py:" in problem or problem.endswith(".py"):
-            function, module = load_function(problem)
-            space = getattr(module, "space", None) if bits is None else islands.Binary(bits)
-            if space is None:
-                raise ValueError(f"{problem} needs a space: give --bits N, or define `space` in the file")
-            return (islands.maximize if maximize else islands.minimize)(
-                function, space, vectorized=vectorized, **settings
-            )
-        if bits is not None or maximize or vectorized:
-            raise ValueError(
-                "--bits, --maximize and --vectorized are for file.py:function; this problem states its own"
-            )
-        known = problems.load(problem, format=format, instance=instance)
-        settings.update(target=known.optimum if target is None else target, vectorized=True)
-        settings.update(n_objectives=known.n_objectives, n_constraints=known.n_constraints)
-        return (islands.maximize if known.maximize else islands.minimize)(known.objective, known.space, **settings)
+    show(lambda: execute(problem, options), json)
 
-    show(optimise, json)
+
+def resume(
+    run_dir: Annotated[str, Argument(help="The folder of a run that `islands run` started.")],
+    max_evals: Annotated[float | None, Option(help="A larger budget extends a finished run.")] = None,
+    max_time: MaxTime = None,
+    target: Target = None,
+    backend: Backend = None,
+    workers: Workers = None,
+    address: Address = None,
+    resources: Resources = None,
+    timeout: Timeout = None,
+    on_error: OnError = None,
+    force: Force = False,
+    progress: Progress = None,
+    json: Json = False,
+) -> None:
+    """Go on with a run. What is not given here stays as it was."""
+    options = _given(locals())
+    from islands.cli.job import execute
+    from islands.storage.results import read_run
+
+    folder = Path(run_dir).expanduser().absolute()
+    job = read_run(folder)["job"]
+    if job is None:
+        raise ValueError(f"{run_dir} was started from Python: the same call again goes on with it")
+    dropped = ("address", "resources") if backend == "inline" else ()
+    kept = {name: value for name, value in job["options"].items() if name not in dropped}
+    options = kept | {name: float(kept[name]) for name in ("max_time", "timeout", "target") if name in kept} | options
+    with contextlib.chdir(job["folder"] if os.path.isdir(job["folder"]) else "."):
+        show(lambda: execute(job["problem"], options | {"run_dir": folder}), json)
+
+
+def _given(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed, under the names and in the forms of `minimize`."""
+    others = ("problem", "json", "force")
+    options = {name: value for name, value in parameters.items() if value is not None and name not in others}
+    if "models" in options:
+        options["models"] = [name.strip() for name in options["models"].split(",")]
+    if "resources" in options:
+        try:
+            pairs = (part.split("=") for part in options["resources"].split(","))
+            options["resources"] = {name.strip(): float(amount) for name, amount in pairs}
+        except ValueError:
+            raise ValueError(f"--resources takes NAME=AMOUNT, such as GPU=1, not {options['resources']!r}") from None
+    return options | ({"resume": "force"} if parameters["force"] else {})

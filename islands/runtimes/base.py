@@ -1,39 +1,25 @@
 """What the driver needs of a runtime."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from islands.coordinator import Coordinator
 from islands.island import LiveIsland
-from islands.messages import Order, Plan, Report
-from islands.objective import Objective
+from islands.messages import Plan, Report
 
-
-@dataclass(frozen=True)
-class Shift:
-    """A stretch of one island's work. How an epoch is cut into shifts changes nothing but its speed."""
-
-    island: int
-    order: Order | None  # with the first shift of an epoch
-    limit: int  # the island's count of evaluations at which to stop
-    seconds: float
-
-    def run(self, island: LiveIsland, objective: Objective) -> Report:
-        if self.order:
-            island.begin(self.order)
-        return island.work(objective, self.limit, self.seconds)
+if TYPE_CHECKING:
+    from islands.driver import Driver
 
 
 class Runtime(Protocol):
-    slots: int  # shifts that may run at once
-
-    def start(self, shift: Shift) -> None: ...
-
-    def collect(self) -> Report:
-        """Wait for any shift to end."""
-
-    def salvage(self) -> list[Report]:
-        """After an interrupt: what the shifts under way have found, as far as it can be had at once."""
+    def work(self, driver: "Driver") -> None:
+        """Run the driver's shifts until no island is open, or until it is stopping."""
 
     def merge(self, reports: list[Report]) -> Plan: ...
+
+    def secure(self) -> None:
+        """Between epochs, now and then: do what makes a lost worker quick to replace."""
+
+    def state(self) -> tuple[list[LiveIsland], Coordinator]:
+        """The islands and the coordinator as they were last secured, to be read only."""
 
     def close(self) -> None: ...

@@ -1,12 +1,17 @@
 """Everything in the caller's process."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from islands.archipelago import Archipelago
+from islands.coordinator import Coordinator
+from islands.island import LiveIsland
 from islands.messages import Plan, Report
 from islands.objective import Objective
-from islands.runtimes.base import Shift
+from islands.runtimes import shifts
+
+if TYPE_CHECKING:
+    from islands.driver import Driver
 
 
 @functools.cache
@@ -22,25 +27,34 @@ def one_blas_thread() -> Any:
 
 
 class InlineRuntime:
-    slots = 1
+    """Without an objective, the islands go only as far as their receipts reach."""
 
-    def __init__(self, archipelago: Archipelago, objective: Objective) -> None:
+    def __init__(self, archipelago: Archipelago, objective: Objective | None) -> None:
         self.archipelago, self.objective = archipelago, objective
-        self.shift: Shift | None = None
         self.threads = one_blas_thread()
 
-    def start(self, shift: Shift) -> None:
-        self.shift = shift
-
-    def collect(self) -> Report:
-        assert self.shift
-        return self.shift.run(self.archipelago.islands[self.shift.island], self.objective)
-
-    def salvage(self) -> list[Report]:
-        return [self.archipelago.islands[self.shift.island].report(interrupted=True)] if self.shift else []
+    def work(self, driver: "Driver") -> None:
+        for number in list(driver.course.open):
+            island = self.archipelago.islands[number]
+            if self.objective is None:
+                driver.note(shifts.run(driver.shift(number), island))
+                continue
+            while number in driver.course.open and not driver.stopping:
+                till = shifts.Till(island, self.objective) if driver.folder else None
+                seconds = min(shifts.LONGEST_SHIFT, driver.time_left())
+                done = shifts.run(driver.shift(number), island, till or self.objective, seconds)
+                done.receipts = till.receipts(driver.settings.keep_evaluations) if till else []
+                driver.note(done)
+                driver.tick()
 
     def merge(self, reports: list[Report]) -> Plan:
         return self.archipelago.coordinator.merge(reports)
+
+    def secure(self) -> None:
+        """There is no worker to lose."""
+
+    def state(self) -> tuple[list[LiveIsland], Coordinator]:
+        return self.archipelago.islands, self.archipelago.coordinator
 
     def close(self) -> None:
         self.threads.restore_original_limits()

@@ -5,18 +5,20 @@ Stopping that takes private names. They all stand here, and pyproject.toml caps 
 """
 
 import contextlib
+import logging
 import os
 import random
 import sys
 import threading
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants, utils
+from ray._private import node, ray_constants, state, utils, worker
 
-_lock = threading.Lock()
 _our_node: str | None = None
+inherited: dict[str, str] = {}  # the environment that the private Ray's workers start with
 
 
 def usable_cores() -> int:
@@ -30,48 +32,69 @@ def is_ours() -> bool:
     return ray.is_initialized() and ray.get_runtime_context().get_node_id() == _our_node
 
 
-def ensure_started() -> None:
-    """Use the Ray that is running in this process, or start one that lasts until the interpreter exits."""
-    with _lock:
-        if ray.is_initialized():
-            return
-        started: Future[None] = Future()
-        # Ray's processes die with the thread that started them, and off the main thread it leaves SIGTERM alone.
-        threading.Thread(target=_keep, args=(started,), name="ray-keeper", daemon=True).start()
+def autoscaler_offers() -> list[Mapping[str, float]]:
+    """The resources of each kind of node that the cluster may add."""
+    config = state.state.get_cluster_config()
+    return [kind.resources for kind in config.node_group_configs if kind.max_count] if config else []
+
+
+def start() -> None:
+    """Start a Ray that lasts until the interpreter exits, unless this process has one."""
+    if not ray.is_initialized():
+        _in_keeper(_start)
+
+
+def join(address: str) -> None:
+    _in_keeper(lambda _: ray.init(address, logging_level=logging.ERROR))
+
+
+def _in_keeper(init: Callable[[contextlib.ExitStack], object]) -> None:
+    """Ray's processes die with the thread that started them, and off the main thread it leaves SIGTERM alone."""
+    started: Future[None] = Future()
+
+    def keep() -> None:
         try:
-            started.result()
-        except KeyboardInterrupt:
-            started.exception()  # a half-started Ray could not be stopped at exit
-            raise
+            with contextlib.ExitStack() as undo:
+                undo.callback(random.setstate, random.getstate())
+                undo.callback(setattr, sys, "excepthook", sys.excepthook)
+                undo.enter_context(mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+                # It prints a page on standard output for each lost worker, which the run replaces anyway.
+                undo.enter_context(mock.patch.object(worker, "listen_error_messages", _nothing))
+                init(undo)
+        except BaseException as error:
+            started.set_exception(error)
+        else:
+            started.set_result(None)
+            if is_ours():
+                threading.Event().wait()
 
-
-def _keep(started: "Future[None]") -> None:
+    threading.Thread(target=keep, name="ray-keeper", daemon=True).start()
     try:
-        _start()
-    except BaseException as error:
-        started.set_exception(error)
-    else:
-        started.set_result(None)
-        threading.Event().wait()
+        started.result()
+    except KeyboardInterrupt:
+        started.exception()  # a half-started Ray could not be stopped at exit
+        raise
 
 
-def _start() -> None:
-    global _our_node
-    with contextlib.ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(setattr, sys, "excepthook", sys.excepthook)
-        for name in ("start_api_server", "start_monitor"):
-            undo.enter_context(mock.patch.object(node.Node, name, lambda *_, **__: None))
-        for name in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
-            undo.enter_context(mock.patch.object(ray_constants, name, False))
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-        undo.callback(os.environ.pop, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
-        ray.init(
-            "local",
-            num_cpus=usable_cores(),
-            include_dashboard=False,
-            logging_level="error",
-            _node_ip_address="127.0.0.1",
-            _system_config={"worker_niceness": 0},
-        )
+def _nothing(*_: object, **__: object) -> None:
+    pass
+
+
+def _start(undo: contextlib.ExitStack) -> None:
+    global _our_node, inherited
+    inherited = dict(os.environ)
+    for name in ("start_api_server", "start_monitor"):
+        undo.enter_context(mock.patch.object(node.Node, name, _nothing))
+    undo.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    name = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+    undo.callback(lambda: os.environ.update({name: inherited[name]}) if name in inherited else os.environ.pop(name))
+    os.environ[name] = "0"
+    ray.init(
+        "local",
+        num_cpus=usable_cores(),
+        include_dashboard=False,
+        logging_level=logging.ERROR,
+        _node_ip_address="127.0.0.1",
+        _system_config={"worker_niceness": 0},
+    )
     _our_node = ray.get_runtime_context().get_node_id()

@@ -1,0 +1,232 @@
+"""The actors of one run, as the driver sees them: starting them, calling them, and noticing their loss."""
+
+import collections
+import functools
+import itertools
+import math
+import os
+import pickle
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from islands.runtimes import local_ray
+from islands.runtimes.cluster import Census
+from islands.runtimes.shipping import Parcel
+from islands.version import fingerprint
+
+ISLAND, COORDINATOR, EVALUATOR = "IslandActor", "CoordinatorActor", "EvaluatorActor"
+TALLIES, TALLY_STRIDE = 2**14, 8  # a cache line each
+MAX_CRASHES = 8  # in a row, outside the objective
+SHUNNED_SECONDS = 60  # by when Ray has found out whether a silent node is dead
+
+
+@functools.cache
+def _actor(role: str) -> Any:
+    # A local class travels by value, so it starts even on a node that lacks this package, and can say so.
+    class Shell:
+        def start(self, surroundings: Any, code: str | None, parcel: bytes, tally: tuple[str, int]) -> Any:
+            import os
+            import socket
+            import sys
+
+            import ray
+
+            if surroundings:  # a reused Ray remembers those of its first day
+                sys.path[:], changed, removed = surroundings
+                os.environ.update(changed)
+                for name in removed:
+                    os.environ.pop(name, None)
+            node = f"node {ray.util.get_node_ip_address()} ({socket.gethostname()})"
+            try:
+                from islands.runtimes.resident import Resident
+                from islands.version import fingerprint
+
+                if code and code != fingerprint():
+                    return f"{node} has another version of eda-islands: its code is {fingerprint()}, and ours {code}"
+                self.resident = Resident(parcel, tally)
+            except Exception as error:
+                return f"{node} cannot load the objective or eda-islands: {type(error).__name__}: {error}"
+            return ray.get_runtime_context().get_node_id(), self.resident.tallied
+
+        def answer(self, method: str, message: bytes, helpers: list[Any]) -> Any:
+            return self.resident.answer(method, message, helpers)
+
+    Shell.__name__ = Shell.__qualname__ = role
+    return ray.remote(Shell)
+
+
+@dataclass(eq=False)
+class Worker:
+    """One incarnation. A lost one is never spoken to again, even if its node comes back."""
+
+    role: str
+    actor: Any
+    place: int  # of its tally
+    node: str | None
+    ready: bool = False
+    busy: bool = True
+    lost: bool = False
+    tallied: bool = False  # it shares this machine, so its count of calls can be read after its death
+
+    @property
+    def idle(self) -> bool:
+        return not self.busy and not self.lost
+
+
+@dataclass
+class Loss:
+    cause: str  # "crash" of the process, "node", or "timeout"
+    calls: int  # of the objective, whose values went with it
+    details: str = ""
+
+
+@dataclass
+class Call:
+    crew: list[Worker]  # the one called, and its helpers
+    answered: Callable[[Any], None]
+    failed: Callable[[Loss], None]
+    rows: int = 0  # that it evaluates at least
+    deadline: float = math.inf
+    marks: list[int] = field(default_factory=list)  # the tallies when it began
+
+
+class Workers:
+    def __init__(self, parcel: Parcel, census: Census) -> None:
+        self.census, self.private = census, local_ray.is_ours()
+        self.parcel = ray.put(pickle.dumps(parcel))
+        self.surroundings = self._surroundings() if self.private else None
+        self.file = tempfile.NamedTemporaryFile(prefix="islands-tally-")  # noqa: SIM115
+        self.tallies = np.memmap(self.file, np.int64, "w+", shape=TALLIES * TALLY_STRIDE)
+        self.places = itertools.cycle(range(0, len(self.tallies), TALLY_STRIDE))
+        self.of: dict[str, list[Worker]] = {ISLAND: [], COORDINATOR: [], EVALUATOR: []}
+        self.starts: dict[Any, Worker] = {}
+        self.calls: dict[Any, Call] = {}
+        self.evaluating = self.crashes = 0
+        self.shunned: dict[str | None, float] = {}
+
+    def _surroundings(self) -> tuple[list[str], dict[str, str], list[str]]:
+        rays = ("RAY_", "CUDA_VISIBLE_DEVICES") if "GPU" in self.census.needs else ("RAY_",)
+        changed = {k: v for k, v in os.environ.items() - local_ray.inherited.items() if not k.startswith(rays)}
+        return sys.path, changed, [k for k in local_ray.inherited if k not in os.environ and not k.startswith(rays)]
+
+    def spawn(self, role: str) -> Worker:
+        node = None if role == EVALUATOR or self.private else self._quietest_node()
+        options: dict[str, Any] = self._reservation() if role == EVALUATOR else {"num_cpus": 0}
+        if node:
+            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node, soft=True)
+        worker = Worker(role, _actor(role).options(**options).remote(), next(self.places), node)
+        self.of[role].append(worker)
+        code, tally = None if self.private else fingerprint(), (self.file.name, worker.place)
+        self.starts[worker.actor.start.remote(self.surroundings, code, self.parcel, tally)] = worker
+        return worker
+
+    def _reservation(self) -> dict[str, Any]:
+        needs = dict(self.census.needs)
+        options = {
+            "num_cpus": needs.pop("CPU", 0),
+            "num_gpus": needs.pop("GPU", 0),
+            "memory": needs.pop("memory", None),
+        }
+        return options | {"resources": needs}
+
+    def _quietest_node(self) -> str | None:
+        """Islands reserve nothing, as they mostly wait where calls are costly, so Ray would not spread them."""
+        tenants = collections.Counter(worker.node for worker in self.of[ISLAND] + self.of[COORDINATOR])
+        cores = self.census.cores
+        usable = [node for node in cores if self.shunned.get(node, 0) < time.monotonic()]
+        return min(usable, key=lambda node: (tenants[node] + 0.5) / cores[node], default=None)
+
+    def call(self, call: Call, method: str, *arguments: Any) -> None:
+        worker, *helpers = call.crew
+        for member in call.crew:
+            member.busy = True
+        call.marks = [int(self.tallies[member.place]) for member in call.crew]
+        self.evaluating += len(call.crew) if call.rows else 0
+        actors = [helper.actor for helper in helpers]
+        self.calls[worker.actor.answer.remote(method, cloudpickle.dumps(arguments), actors)] = call
+
+    def wait(self, seconds: float) -> None:
+        """Pass on what has been answered or lost, waiting up to `seconds` for the first."""
+        pending = [*self.calls, *self.starts]
+        deadline = min((call.deadline for call in self.calls.values()), default=math.inf)
+        ready, rest = ray.wait(pending, timeout=max(min(seconds, deadline - time.monotonic()), 0))
+        if ready and len(rest) > 1:
+            ready += ray.wait(rest, num_returns=len(rest), timeout=0)[0]
+        for reference in ready:
+            if reference in self.starts:
+                self._started(self.starts.pop(reference), reference)
+            else:
+                self._ended(self.calls.pop(reference), reference)
+        if not ready and deadline <= (now := time.monotonic()):
+            for reference in [reference for reference, call in self.calls.items() if call.deadline <= now]:
+                self._fail(self.calls.pop(reference), "timeout")
+
+    def drop(self, workers: Sequence[Worker]) -> None:
+        for worker in workers:
+            worker.lost = True
+            self.of[worker.role].remove(worker)
+            ray.kill(worker.actor)
+
+    def close(self) -> None:
+        self.drop([worker for workers in self.of.values() for worker in workers])
+        self.file.close()
+
+    def _started(self, worker: Worker, reference: Any) -> None:
+        try:
+            answer = ray.get(reference)
+        except ray.exceptions.RayError as error:
+            self.drop([worker])
+            self._count_crash(self._cause(worker, error), str(error))
+            return
+        if isinstance(answer, str):
+            raise ValueError(answer)
+        worker.node, worker.tallied = answer
+        worker.ready, worker.busy = True, False
+
+    def _ended(self, call: Call, reference: Any) -> None:
+        try:
+            answer = ray.get(reference)
+        except ray.exceptions.RayTaskError:
+            raise
+        except ray.exceptions.RayError as error:
+            return self._fail(call, self._cause(call.crew[0], error), str(error))
+        if answer is None:
+            return self._fail(call, "crash", "a helper was lost")
+        for member in call.crew:
+            member.busy = False
+        self.evaluating -= len(call.crew) if call.rows else 0
+        self.crashes = 0
+        return call.answered(pickle.loads(answer))
+
+    def _fail(self, call: Call, cause: str, details: str = "") -> None:
+        self.drop(call.crew)
+        if not call.rows:
+            self._count_crash(cause, details)
+            return call.failed(Loss(cause, 0, details))
+        self.evaluating -= len(call.crew)
+        crew = zip(call.crew, call.marks, strict=True)
+        calls = sum(int(self.tallies[worker.place]) - mark if worker.tallied else call.rows for worker, mark in crew)
+        return call.failed(Loss(cause, calls, details))
+
+    def _cause(self, worker: Worker, error: Exception) -> str:
+        self.census.due = 0
+        self.census.refresh()
+        silent = isinstance(error, ray.exceptions.ActorUnavailableError) and not self.private
+        if silent or (worker.node and worker.node not in self.census.nodes):
+            self.shunned[worker.node] = time.monotonic() + SHUNNED_SECONDS
+            return "node"
+        return "crash"
+
+    def _count_crash(self, cause: str, details: str) -> None:
+        self.crashes += cause == "crash"
+        if self.crashes >= MAX_CRASHES + sum(map(len, self.of.values())):
+            raise RuntimeError(f"workers keep dying outside the objective's calls; the last: {details}")

@@ -1,0 +1,150 @@
+"""What makes two calls the same run: the objective, the space, and the settings that steer the search."""
+
+import ast
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import inspect
+import json
+import reprlib
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from edacore.spaces import Binary, Block, Choice, Integer, Real, Space
+from islands.command import Command
+from islands.problems.problem import Objective as BuiltIn
+from islands.settings import FREE, Settings
+from islands.storage.plain import plain
+
+
+def describe(function: Any, space: Space, settings: Settings, sign: float) -> dict[str, Any]:
+    usual = Settings()
+    names = (field.name for field in dataclasses.fields(settings) if field.name not in FREE)
+    given = {name: plain(getattr(settings, name)) for name in names}
+    return {
+        "objective": {"name": _name(function), "hash": _hash(function)},
+        "sense": "minimize" if sign > 0 else "maximize",
+        "space": [_variable(block) for block in space.blocks],
+        "keys": plain(space.keys) if space.named else None,
+        "settings": {name: value for name, value in given.items() if value != plain(getattr(usual, name))},
+    }
+
+
+def differences(saved: dict[str, Any], now: dict[str, Any], force: bool) -> Iterator[str]:
+    was, new = saved["objective"], now["objective"]
+    if was != new and not force:
+        change = f"{was['name']}, not {new['name']}" if was["name"] != new["name"] else f"{was['name']} has changed"
+        yield f'another objective ({change}; resume="force" goes on with the new one)'
+    if saved["sense"] != now["sense"]:
+        yield f"another sense ({saved['sense']})"
+    if len(saved["space"]) != len(now["space"]) or saved["keys"] != now["keys"]:
+        yield f"another space ({reprlib.repr(saved['keys']) if saved['keys'] else _sizes(saved['space'])})"
+    elif changed := [(a, b) for a, b in zip(saved["space"], now["space"], strict=True) if a != b]:
+        a, b = changed[0]
+        parts = (f"{part} {reprlib.repr(a.get(part))}, not {reprlib.repr(b.get(part))}" for part in a | b)
+        differing = (text for part, text in zip(a | b, parts, strict=True) if a.get(part) != b.get(part))
+        yield f"another space ({a['name']} had {next(differing)})"
+    for name in saved["settings"] | now["settings"]:
+        a, b = (reprlib.repr(s[name]) if name in s else "the default" for s in (saved["settings"], now["settings"]))
+        if saved["settings"].get(name) != now["settings"].get(name):
+            yield f"another {name} ({a}, not {b})"
+
+
+def space_of(saved: dict[str, Any]) -> Space:
+    """The described space. An option that is no Python literal comes back as its text."""
+    variables = [_declared(variable) for variable in saved["space"]]
+    if saved["keys"] is not None:
+        keys = (tuple(key) if isinstance(key, list) else key for key in saved["keys"])
+        return Space(dict(zip(keys, variables, strict=True)))
+    return Space(variables[0] if len(variables) == 1 else [(v.low, v.high) for v in variables])
+
+
+def _sizes(variables: list[dict[str, Any]]) -> str:
+    return f"{sum(variable['size'] or 1 for variable in variables):,} variables"
+
+
+def _variable(block: Block) -> dict[str, Any]:
+    common = {"name": block.name, "size": None if block.scalar else block.size}
+    if block.options is not None:
+        literals = [repr(x if _is_literal(x) else plain(x)) for x in block.options]
+        return common | {"kind": "choice", "options": literals}
+    if block.cardinality == 0:
+        return common | {"kind": "real", "low": block.low, "high": block.high, "log": block.log}
+    if block.ordered:
+        return common | {"kind": "integer", "low": block.offset, "high": block.offset + int(block.high)}
+    return common | {"kind": "binary"}
+
+
+def _is_literal(option: Any) -> bool:
+    with contextlib.suppress(ValueError, SyntaxError):
+        return not isinstance(option, set) and repr(ast.literal_eval(repr(option))) == repr(option)
+    return False
+
+
+def _declared(variable: dict[str, Any]) -> Any:
+    kind, size = variable["kind"], variable["size"]
+    if kind == "choice":
+        return Choice([ast.literal_eval(option) for option in variable["options"]], size=size)
+    if kind == "real":
+        return Real(variable["low"], variable["high"], size=size, log=variable["log"])
+    return Integer(variable["low"], variable["high"], size=size) if kind == "integer" else Binary(size)
+
+
+def _name(function: Any) -> str:
+    if isinstance(function, functools.partial):
+        return _name(function.func)
+    if isinstance(function, Command):
+        return function.given[0]
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _hash(function: Any) -> str:
+    return hashlib.sha256(json.dumps(list(_parts(function, set()))).encode()).hexdigest()[:16]
+
+
+def _parts(function: Any, seen: set[Any]) -> Iterator[Any]:
+    """Code and bound arguments, and likewise for the functions of its own module that it names."""
+    if isinstance(function, Command):
+        yield function.given
+    elif isinstance(function, BuiltIn):
+        yield {name: _constant(part) for name, part in vars(function).items()}
+    elif isinstance(function, functools.partial):
+        yield [_constant(function.args), _constant(tuple(function.keywords.items()))]
+        yield from _parts(function.func, seen)
+    elif inspect.ismethod(function):
+        yield from _parts(function.__func__, seen)
+    elif not inspect.isfunction(function := inspect.unwrap(function)):
+        if inspect.isfunction(call := type(function).__call__):
+            yield from _parts(call, seen)
+    elif function not in seen:
+        seen.add(function)
+        yield [_constant(function.__code__), _constant(function.__defaults__)]
+        named = [function.__globals__.get(name) for name in _global_names(function.__code__)]
+        for cell in function.__closure__ or ():
+            with contextlib.suppress(ValueError):  # the cell is empty
+                named.append(cell.cell_contents)
+        for other in named:
+            if inspect.isfunction(other) and other.__module__ == function.__module__:
+                yield from _parts(other, seen)
+
+
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _global_names(constant)
+
+
+def _constant(value: Any) -> Any:
+    """Lists and objects are left out, since an objective may keep its notes in them."""
+    if isinstance(value, types.CodeType):
+        return [value.co_code.hex(), value.co_names, _constant(value.co_consts)]
+    if isinstance(value, tuple):
+        return [_constant(item) for item in value]
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    return plain(value) if isinstance(value, int | float | complex | str | bytes | frozenset | np.generic) else None

@@ -1,0 +1,62 @@
+"""A small process that ends commands and removes their folders when the process that started them is killed.
+
+It reads its owner's notes on standard input, and acts when that closes.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import IO
+
+
+@contextlib.contextmanager
+def watching(group: int, folder: str) -> Iterator[None]:
+    """At the end, or at the death of this process, nothing is left of the process group."""
+    _tell(group, folder)
+    try:
+        yield
+    finally:
+        _end(group)
+        _tell(group, None)
+
+
+def _tell(group: int, folder: str | None) -> None:
+    with contextlib.suppress(BrokenPipeError):  # somebody ended the warden, which is no reason to fail the command
+        _notes(os.getpid()).write(json.dumps([group, folder]).encode() + b"\n")
+
+
+@functools.cache
+def _notes(owner: int) -> IO[bytes]:
+    launch = [sys.executable, "-I", "-S", __file__]
+    quiet = subprocess.DEVNULL
+    warden = subprocess.Popen(launch, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, start_new_session=True)
+    warden.wait()
+    assert warden.stdin
+    return warden.stdin
+
+
+def _end(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def _keep_watch() -> None:
+    running = {}
+    for note in sys.stdin:
+        group, folder = json.loads(note)
+        running[group] = folder
+        if folder is None:
+            del running[group]
+    for group, folder in running.items():
+        _end(group)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__" and os.fork() == 0:  # Ray ends a worker's own children, so the warden is a grandchild
+    _keep_watch()
