@@ -16,8 +16,7 @@ from edacore.ranking import key, order
 from edacore.search.base import Export, Inbox, Search, Task
 from edacore.search.climbing import Climb, Moves
 from edacore.search.mixing import Mix, Record
-from edacore.search.walker import Walker
-from edacore.search.walking import Walking
+from edacore.search.walking import Walk, Walking
 from edacore.tree import Tree, cluster
 
 MAX_LEVELS = 32
@@ -26,6 +25,7 @@ MAX_EVIDENCE = 1024
 POOLED_ROWS = float(os.environ.get("PR", 1))  # the merged statistics weigh as much as this many rows of a level
 PAT = float(os.environ.get("PAT", 0.05))
 CW = float(os.environ.get("CW", 0.3))
+HOSPITALITY = float(os.environ.get("HO", 0.75))
 GLOB = int(os.environ.get("GLOB", 0))
 
 
@@ -59,23 +59,28 @@ class LinkageTree(Walking, Search):
         self.heights: dict[bytes, int] = {}  # of the rows in the evidence
         self.donating: dict[bytes, None] = {}
         self.fresh: list[tuple[int, np.ndarray, np.ndarray]] = []  # its own solutions since the last export
+        self.guests: list[tuple[int, np.ndarray, np.ndarray]] = []  # migrants that may take the place of a climb
         self.linkage: Linkage | None = None
         self.noisy = False
 
-    def _after(self, lane: int, walker: Walker | None) -> Walker:
-        if walker is not None:
+    def _after(self, lane: int, walk: Walk | None) -> Walk:
+        if walk is not None:
             height = self.next_level[lane]
-            if isinstance(walker, Mix):
-                self.levels[0 if GLOB else height - 1].record.note(walker.tree.spans, walker.losses)
-            if (height == 0 or walker.improved) and self._admit(height, walker.row, walker.value):
-                self.fresh.append((height, walker.row, walker.value))
+            if isinstance(walk, Mix):
+                self.levels[0 if GLOB else height - 1].record.note(walk.tree.spans, walk.losses)
+            if (not isinstance(walk, Mix) or walk.improved) and self._admit(height, walk.row, walk.value):
+                self.fresh.append((height, walk.row, walk.value))
             for at, level in enumerate(self.levels[height:], height):
                 if len(level.donors) and len(level.evidence) > 1:
                     self.next_level[lane] = at + 1
-                    return Mix(walker.row, walker.value, self._masks(level), level.donors, self.rng)
+                    return Mix(walk.row, walk.value, self._masks(level), level.donors, self.rng)
+        if self.guests and self.rng.random() < HOSPITALITY:
+            height, row, value = self.guests.pop()
+            level, self.next_level[lane] = self.levels[height], height + 1
+            return Mix(row, value, self._masks(level), level.donors, self.rng)
         self.next_level[lane] = 0
         row, queue = self.task.domain.sample(1, self.rng)[0], self.rng.permutation(len(self.moves))
-        return Climb(self.moves, row, None, self.task.no_values().shape[1], queue, patience=int(len(queue) * PAT))
+        return Climb(self.moves, row, self.task.no_values().shape[1], queue, patience=int(len(queue) * PAT))
 
     def _level(self, height: int) -> Level:
         while len(self.levels) <= min(height, MAX_LEVELS - 1):
@@ -123,7 +128,9 @@ class LinkageTree(Walking, Search):
         bars = [level.typical() for level in self.levels] if len(inbox.rows) else []
         for row, value in zip(inbox.rows, inbox.values, strict=True):
             by_quality = max(sum(bar >= key(value) for bar in bars) - 1, 0)
-            self._admit(self.heights.get(row.tobytes(), by_quality), row, value)
+            foreign = row.tobytes() not in self.heights
+            if self._admit(self.heights.get(row.tobytes(), by_quality), row, value) and foreign:
+                self.guests = [*self.guests[-15:], (by_quality, row, value)]
 
 
 def blend(similarity: np.ndarray, rows: int, linkage: Linkage) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edacore.linkage import CERTAIN
+from edacore.linkage import CERTAIN, no_pairs
 from edacore.probing.comparing import Comparing
 from edacore.probing.fitting import KEEN, Fitting
 from edacore.probing.polynomial import Term
@@ -20,6 +20,7 @@ from edacore.search.base import Export, Inbox, Search, Task
 from edacore.search.walking import stride
 
 MAX_CHANGES_PER_VARIABLE = 16  # on average; with more values a polynomial has too many terms to be worth finding
+SAMPLES = 7  # of the polynomial in each epoch, as emigrants
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Probe(Search):
         self.base: tuple[np.ndarray, np.ndarray] | None = None  # to announce
         self.heard: list[Notes] = []
         self.rows, self.values = task.no_rows(), task.no_values()  # its best
-        self.asked = self.rows
+        self.asked, self.samples = self.rows, (self.rows, self.values)
         self.best = (np.inf, np.inf)
         self.noisy = False
 
@@ -57,6 +58,8 @@ class Probe(Search):
 
     def tell(self, values: np.ndarray) -> None:
         (self.fitting or self.comparing).tell(values)
+        if self.fitting and (count := len(self.fitting.optima)) > 1:
+            self.samples = self.asked[:count], values[:count]
         table = values[:, :2].tolist()
         if tuple(least := min(table)) < self.best:
             at = table.index(least)
@@ -68,12 +71,16 @@ class Probe(Search):
         pairs, self.comparing.pairs = self.comparing.pairs, []
         terms, swept = [], np.zeros(0, bool)
         if self.fitting and (recovery := self.fitting.recovery):
-            pairs, recovery.pairs = pairs + recovery.pairs, []
+            pairs, recovery.pairs = [*pairs, np.array(recovery.pairs, np.int64).reshape(-1, 2)], []
             terms, recovery.found, swept = recovery.found, [], recovery.swept.copy()
         notes = Notes(self.base, terms, swept) if self.task.peers > 1 and (self.base or terms) else None
         self.base = None
-        shown = np.array(pairs, np.int64).reshape(-1, 2)
-        return Export(self.rows, self.values, pairs=shown, notes=notes, promise=self._promise())
+        shown = np.concatenate([no_pairs(), *pairs])
+        (rows, values), self.samples = self.samples, (self.rows[:0], self.values[:0])
+        promise = self._promise()
+        if self.fitting and promise < KEEN / 4:  # a rough polynomial still gives good and varied points for little
+            self.fitting.samples_wanted = SAMPLES
+        return Export(np.r_[self.rows, rows], np.r_[self.values, values], pairs=shown, notes=notes, promise=promise)
 
     def receive(self, inbox: Inbox) -> None:
         self.noisy = inbox.noisy

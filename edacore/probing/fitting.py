@@ -1,22 +1,23 @@
 """The probe's work on an objective that may be a sparse sum: test that, recover the sum, optimise it, check."""
 
-import os
 import numpy as np
 
+from edacore.probing.annealing import anneal
 from edacore.probing.optimiser import Optimiser
 from edacore.probing.polynomial import Polynomial, Term
 from edacore.probing.recovery import Recovery
 from edacore.ranking import COST, VIOLATION, key
 from edacore.search.base import Task
 
-TRIPLES = 6  # of random changes; in a sparse sum few of them interact as three
+# In a sparse sum few random triples of changes interact as three. They are drawn in rounds, until one finds none.
+TRIPLES, MAX_TRIPLES, DENSE_TRIPLES = 6, 18, 5
 MAX_TERMS = 2**18
 MAX_TROUBLE = 4
 EPSILON = 4 * np.finfo(float).eps
-KEEN = float(os.environ.get("FK", 40))
-PATIENCE = float(
-    os.environ.get("FP", 40)
-)  # evaluations per change without a better point, at which the claim has halved
+KEEN, IDLE = 40.0, 0.05  # its claims on evaluations
+PATIENCE = 400  # evaluations per change, after which its claim has fallen to that of any island
+LARGE_TERM = 8
+SAMPLE_SWEEPS = 32
 
 
 class Fitting:
@@ -24,49 +25,49 @@ class Fitting:
         self.task, self.value, self.rng = task, value, rng
         self.polynomial = Polynomial(base, task.domain.cardinalities)
         self.count = len(self.polynomial.variables)
-        self.triples = [self._random_triple() for _ in range(TRIPLES if task.domain.n >= 3 else 0)]
-        # The triples come first, so that an objective that is no sum costs few evaluations.
-        subsets = [part for triple in self.triples for part in _subsets(triple)]
-        self.opening: list[Term] = list(dict.fromkeys([*subsets, *((change,) for change in range(self.count))]))
-        self.triples_end = len(set(subsets))
-        self.opened: dict[Term, np.ndarray] = {}
+        self.opening: list[Term] = [(change,) for change in range(self.count)]  # then the parts of the triples
+        self.opened: list[np.ndarray] = []  # their values
+        self.triples: list[Term] = []
         self.penalty = 0.0  # cost per unit of violation
         self.recovery: Recovery | None = None
         self.optimiser: Optimiser | None = None
-        self.optimum: np.ndarray | None = None  # at the head of the pending batch
+        self.optima: list[np.ndarray] = []  # of the polynomial, at the head of the pending batch
+        self.samples_wanted = 0
         self.best = key(value)
-        self.spent = self.improved_at = self.optimised_at = self.optimised_terms = 0
+        self.spent = self.optimised_at = self.optimised_terms = 0
         self.hopeless = not np.isfinite(value).all()
         self.was_sweeping = True
 
     @property
     def promise(self) -> float:
         if self.recovery and self.optimiser and self.recovery.complete and self.optimiser.content:
-            return 0.05
-        idle = (self.spent - self.improved_at) / (PATIENCE * self.count)
-        return KEEN / (1 + KEEN * idle * idle * idle * idle) + 0.2
+            return IDLE
+        wear = self.spent / PATIENCE
+        # A large term is cheap to find alone, but not where its subsets are terms too.
+        if self.polynomial.orders[LARGE_TERM:].any():
+            wear = self.spent / 50 + self.polynomial.orders[3:].sum() / 2
+        wear *= wear / self.count**2
+        return KEEN / (1 + KEEN * wear * wear) + 2 * IDLE
 
     def ask(self, count: int) -> np.ndarray:
         if self.recovery is None:
-            done = len(self.opened)
-            stop = self.triples_end if done < self.triples_end else done + max(count, 64)
-            points = [np.array(term) for term in self.opening[done:stop]]
+            points = [np.array(term) for term in self.opening[len(self.opened) :][: max(count, 256)]]
         else:
-            self.optimum = self._optimise() if self._optimisation_due() else None
-            points = [self.optimum] if self.optimum is not None else []
-            points += self.recovery.ask(count)
-        return np.array([self.polynomial.row(point) for point in points])
+            self.optima = [self._optimise()] if self._optimisation_due() else []
+            for _ in range(self.samples_wanted):
+                self.optima.append(self.polynomial.point(anneal(self.polynomial, SAMPLE_SWEEPS, self.rng)))
+            self.samples_wanted = 0
+            points = self.optima + self.recovery.ask(count)
+        return self.polynomial.rows(points)
 
     def tell(self, values: np.ndarray) -> None:
         self.spent += len(values)
         if self.recovery is None:
             self._open(values)
             return
-        costs = self.costs(values)
-        if self.optimum is not None:
-            if key(values[0]) < self.best:
-                self.best, self.improved_at = key(values[0]), self.spent
-            self._suspect(self.optimum, costs.pop(0))
+        costs = self.costs(values[len(self.optima) :])
+        for point, value in zip(self.optima, values, strict=False):
+            self._check(point, value)
         self.recovery.tell(costs)
         self.hopeless = self.recovery.trouble > MAX_TROUBLE or len(self.polynomial.numbers) > MAX_TERMS
 
@@ -76,16 +77,17 @@ class Fitting:
         return [row[COST] - cost + self.penalty * (row[VIOLATION] - violation) for row in values.tolist()]
 
     def hear(self, row: np.ndarray, value: np.ndarray) -> None:
-        """A migrant: a start for the optimiser, and a free check if it is the best so far."""
+        """A migrant that is the best so far is a start for the optimiser, and a free check."""
         if self.optimiser and key(value) < self.best:
-            self.best, digits = key(value), self.polynomial.digits_of(row)
+            digits = self.polynomial.digits_of(row)
             self.optimiser.offer(digits)
-            self._suspect(self.polynomial.point(digits), self.costs(value[None])[0])
+            self._check(self.polynomial.point(digits), value)
 
-    def _suspect(self, point: np.ndarray, cost: float) -> None:
+    def _check(self, point: np.ndarray, value: np.ndarray) -> None:
         assert self.recovery
+        self.best, (cost,) = min(self.best, key(value)), self.costs(value[None])
         if np.isfinite(cost) and not self.recovery.sweeping and self.recovery.wrong(point, cost):
-            self.recovery.suspects.append((point, cost))
+            self.recovery.suspects = [*self.recovery.suspects[-7:], (point, cost)]
 
     def _optimisation_due(self) -> bool:
         assert self.recovery and self.optimiser
@@ -105,39 +107,50 @@ class Fitting:
         self.was_sweeping = self.recovery.sweeping
         return self.optimiser.improve(self.recovery.floor + self.recovery.grain * self.count)
 
-    def _random_triple(self) -> Term:
-        variables = np.sort(self.rng.choice(self.task.domain.n, 3, replace=False))
-        first = self.polynomial.first
-        return tuple(self.rng.integers(first[variables], first[variables + 1]).tolist())
-
     def _open(self, values: np.ndarray) -> None:
-        self.opened.update(zip(self.opening[len(self.opened) :], values, strict=False))
-        if not np.isfinite(values[:, : COST + 1]).all():
-            self.hopeless = True
+        self.opened += list(values)
+        self.hopeless = not np.isfinite(values[:, : COST + 1]).all()
+        if self.hopeless or len(self.opened) < len(self.opening):
             return
-        if len(self.opened) not in (self.triples_end, len(self.opening)):
-            return
-        steps = np.abs(np.array(list(self.opened.values())) - self.value)
+        table = np.array(self.opened)
+        steps = np.abs(table[: self.count] - self.value)
         if (violations := steps[steps[:, VIOLATION] > 0, VIOLATION]).size:
             self.penalty = 4 * (steps[:, COST].max() or 1) / violations.min()
-        costs = dict(zip(self.opened, self.costs(np.array(list(self.opened.values()))), strict=True))
+        costs = dict(zip(self.opening, self.costs(table), strict=True))
         sizes = sorted(abs(cost) for cost in costs.values() if cost) or [0.0]
-        typical, grain = sizes[len(sizes) // 2], EPSILON * (abs(self.value[COST]) + sizes[-1])
-        thirds = [abs(sum((-1) ** len(part) * costs[part] for part in _subsets(triple))) for triple in self.triples]
+        typical = sizes[len(sizes) // 2]
+        thirds = [abs(sum((-1) ** len(part) * costs[part] for part in _parts(triple))) for triple in self.triples]
         # What is tiny beside a single change is rounding, such as that of a float32 objective.
-        grain = max([grain, *(third for third in thirds if third < 1e-4 * typical)])
-        self.hopeless = sum(third > 8 * grain for third in thirds) > TRIPLES / 2
-        if len(self.opened) == len(self.opening):
-            self.recovery = Recovery(
-                self.polynomial, grain, 1e-9 * typical, (self.task.rank, self.task.peers), self.rng
-            )
-            self.optimiser = Optimiser(self.polynomial, self.recovery.hunches.graph, self.rng)
-            for change in range(self.count):
-                self.recovery.adopt((change,), costs[change,])
-            self.recovery.kept.update(costs)
-            self.opened, self.opening = {}, []
+        grain = max(EPSILON * (abs(self.value[COST]) + sizes[-1]), 0, *(t for t in thirds if t < 1e-4 * typical))
+        interacting = sum(third > 8 * grain for third in thirds)
+        if interacting >= DENSE_TRIPLES:
+            self.hopeless = True
+        elif self.task.domain.n >= 3 and len(thirds) < (MAX_TRIPLES if interacting else TRIPLES):
+            self.triples += self._random_triples(steps.any(axis=1))
+            self.opening += [part for triple in self.triples[-TRIPLES:] for part in _parts(triple) if len(part) > 1]
+        else:
+            self._begin_recovery(costs, grain, 1e-9 * typical)
+
+    def _random_triples(self, effective: np.ndarray) -> list[Term]:
+        """Of changes that have an effect alone, where there are enough: a curved sum hides behind the others."""
+        first, triples = self.polynomial.first, []
+        variables = np.unique(self.polynomial.variables[effective])
+        if len(variables) < 3:
+            variables = np.arange(self.task.domain.n)
+        for _ in range(TRIPLES):
+            three = np.sort(self.rng.choice(variables, 3, replace=False))
+            triples.append(tuple(self.rng.integers(first[three], first[three + 1]).tolist()))
+        return triples
+
+    def _begin_recovery(self, costs: dict[Term, float], grain: float, floor: float) -> None:
+        self.recovery = Recovery(self.polynomial, grain, floor, (self.task.rank, self.task.peers), self.rng)
+        self.optimiser = Optimiser(self.polynomial, self.recovery.hunches.graph, self.rng)
+        for change in range(self.count):
+            self.recovery.adopt((change,), costs[change,])
+        self.recovery.kept.update(costs)
+        self.opening, self.opened = [], []
 
 
-def _subsets(triple: Term) -> list[Term]:
+def _parts(triple: Term) -> list[Term]:
     a, b, c = triple
     return [(a,), (b,), (c,), (a, b), (a, c), (b, c), triple]

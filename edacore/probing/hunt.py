@@ -6,8 +6,11 @@ import numpy as np
 
 
 class Hunt:
-    """`core` with all of `pool` has the effect. Each round finds the shortest start of the pool that still has it:
-    its last member joins the core, and the rest is the next pool. The hunt ends when the core alone has the effect.
+    """`core` with all of `pool` has the effect.
+
+    Each round finds the shortest start of the pool that still has it: its last member joins the core, and the rest
+    is the next pool. When the core alone has the effect, its members are left out one by one, because effects that
+    cancel can make a needless member look needed.
     """
 
     def __init__(self, core: list[int], pool: np.ndarray, least: int) -> None:
@@ -15,14 +18,15 @@ class Hunt:
         self.cleared: np.ndarray | None = None  # the start of the pool that the first round found
         self.mass: list[float] = []  # by length: the chance that the shortest start is no longer
         self.low = self.high = self.length = 0
+        self.checked = 0  # members of the core that were shown to be needed
 
     @property
-    def aimed(self) -> bool:
-        return bool(self.mass)
+    def needs_aim(self) -> bool:
+        return not self.mass and len(self.pool) > 0
 
     @property
     def over(self) -> bool:
-        return not len(self.pool)
+        return not len(self.pool) and (self.checked == len(self.core) or len(self.core) <= self.least)
 
     def aim(self, odds: np.ndarray, complete: float, missing: int) -> None:
         """Begin a round, from each member's odds of being needed, the chance that none is, and how many may be."""
@@ -37,6 +41,8 @@ class Hunt:
         self._settle()
 
     def trial(self) -> np.ndarray:
+        if not len(self.pool):
+            return np.array(self.core[: self.checked] + self.core[self.checked + 1 :], np.int64)
         mass, low, high = self.mass, self.low, self.high
         half = ((mass[low] if low >= 0 else 0) + mass[high]) / 2
         length = bisect_left(mass, half, low + 1, high - 1)
@@ -44,11 +50,13 @@ class Hunt:
         return np.array(self.core + self.pool[: self.length].tolist(), np.int64)
 
     def answer(self, effect: bool) -> None:
-        if effect:
-            self.high = self.length
+        if len(self.pool):
+            self.low, self.high = (self.low, self.length) if effect else (self.length, self.high)
+            self._settle()
+        elif effect:
+            del self.core[self.checked]
         else:
-            self.low = self.length
-        self._settle()
+            self.checked += 1
 
     def _settle(self) -> None:
         if self.high - self.low <= 1:

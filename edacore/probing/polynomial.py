@@ -20,16 +20,18 @@ class Polynomial:
         self.digits = np.arange(self.first[-1]) - self.first[self.variables] + 1  # steps up from the base's value
         self.codes = ((base[self.variables] + self.digits) % cardinalities[self.variables]).astype(np.uint8)
         self.numbers: dict[Term, int] = {}
+        self.orders = np.zeros(MAX_ORDER + 1, np.int64)  # how many terms have each
         self.changes = np.full((0, MAX_ORDER + 1), -1, np.int32)  # by term, ended by -1
         self.coefficients, self.observed = np.zeros(0), np.zeros(0)
         self.heads, self.links = np.full(self.first[-1], -1), np.zeros(0, np.int64)  # terms, listed by first change
         self.marks = np.zeros(self.first[-1], bool)
         self.including: list[list[Term]] = [[] for _ in self.variables]  # by change, of order three or more
 
-    def row(self, point: np.ndarray) -> np.ndarray:
-        row = self.base.copy()
-        row[self.variables[point]] = self.codes[point]
-        return row
+    def rows(self, points: list[np.ndarray]) -> np.ndarray:
+        rows = self.base[None].repeat(len(points), axis=0)
+        for row, point in zip(rows, points, strict=True):
+            row[self.variables[point]] = self.codes[point]
+        return rows
 
     def digits_of(self, row: np.ndarray) -> np.ndarray:
         return (row.astype(np.int64) - self.base) % self.cardinalities
@@ -47,7 +49,8 @@ class Polynomial:
             self._append(term)
         self.observed[self.numbers[term]] = cost
         members = set(term)
-        larger = [other for other in min((self.including[c] for c in term), key=len) if members < set(other)]
+        fewest = min((self.including[change] for change in term), key=len)
+        larger = [other for other in fewest if len(other) > len(term) and members.issubset(other)]
         for each in [term, *sorted(larger, key=len)]:
             number = self.numbers[each]
             self.coefficients[number] = 0
@@ -67,6 +70,7 @@ class Polynomial:
             self.coefficients, self.observed = np.pad(self.coefficients, more), np.pad(self.observed, more)
             self.links = np.pad(self.links, more)
         self.changes[number, : len(term)] = term
+        self.orders[len(term)] += 1
         self.links[number], self.heads[term[0]] = self.heads[term[0]], number
         for change in term if len(term) > 2 else ():
             self.including[change].append(term)

@@ -15,8 +15,8 @@ from edacore.probing.hunches import Hunches
 from edacore.probing.hunt import Hunt
 from edacore.probing.polynomial import MAX_ORDER, Polynomial, Term
 
-GROUP_MASS = float(os.environ.get("GM", 0.9))  # terms expected in one group of the sweep
-SMALL = 6  # the costs of points with so few changes are kept
+GROUP_MASS = float(os.environ.get("GM", 0.5))  # terms expected in one group of the sweep
+SMALL = 8  # the costs of points with so few changes are kept
 MAX_KEPT = 2**18
 PASSES = 16  # large random points in a row that the polynomial must get right
 
@@ -30,6 +30,7 @@ class Lane:
     drawn: tuple[np.ndarray, float] | None = None  # the point that began the hunt, and its cost
     hunt: Hunt | None = None
     cost: float = 0.0  # of the smallest wrong point of the hunt
+    witness: np.ndarray | None = None
     closeness: np.ndarray | None = None  # of the hunt's pool to its core, by change
     anchor: int = -1  # the change that is being swept
     untested: np.ndarray | None = None  # against the anchor
@@ -114,10 +115,10 @@ class Recovery:
                 return np.array(term)
         while lane.anchor >= 0 or (self.anchors and may_anchor):
             if (group := self._next_group(lane)) is not None:
-                lane.source = "sweep"
                 return group
         lane.source = "random"
-        return self._random_point()
+        n = len(self.polynomial.base)
+        return self._random_point(self.random_size if self.random_size < n / 2 else n * (0.4 + 0.6 * self.rng.random()))
 
     def _next_group(self, lane: Lane) -> np.ndarray | None:
         variables = self.polynomial.variables
@@ -130,6 +131,7 @@ class Recovery:
         if not len(group) and not len(group := lane.untested.nonzero()[0]):
             self.swept[lane.anchor], lane.anchor = True, -1
             return None
+        lane.source = "sweep"
         if lane.standing is None:
             lane.standing = self.hunches.standing(int(variables[lane.anchor]))
         if len(variables) > len(self.polynomial.base):  # a point has one change of a variable at most
@@ -140,9 +142,8 @@ class Recovery:
         count = len(group) if mass[-1] < 1.5 * GROUP_MASS else max(int(mass.searchsorted(GROUP_MASS)), 1)
         return np.concatenate([[lane.anchor], group[likeliest[:count]]])
 
-    def _random_point(self) -> np.ndarray:
+    def _random_point(self, size: float) -> np.ndarray:
         sizes, n = self.polynomial.cardinalities, len(self.polynomial.base)
-        size = self.random_size if self.random_size < n / 2 else n * (0.4 + 0.6 * self.rng.random())
         chosen = self.rng.permutation(n)[: int(size) + 1]
         return self.polynomial.first[chosen] + (self.rng.random(len(chosen)) * (sizes[chosen] - 1)).astype(np.int64)
 
@@ -150,7 +151,13 @@ class Recovery:
         point = lane.question
         wrong = self.wrong(point, cost)
         if lane.hunt:
-            lane.cost = cost if wrong else lane.cost
+            if wrong:
+                if not len(lane.hunt.pool):  # the core shrinks, but may be a term itself
+                    self.suspects.append((np.array(lane.hunt.core), lane.cost))
+                lane.witness, lane.cost = point, cost
+            elif not self.wrong(lane.witness, lane.cost):
+                lane.hunt = None
+                return
             lane.hunt.answer(wrong)
             self._pursue(lane)
             return
@@ -166,7 +173,7 @@ class Recovery:
             self._clear(lane, point[1:], None)
 
     def _begin_hunt(self, lane: Lane, point: np.ndarray, cost: float) -> None:
-        lane.drawn, lane.cost, lane.closeness = (point, cost), cost, None
+        lane.drawn, lane.cost, lane.witness = (point, cost), cost, point
         if len(point) <= 2 or (len(point) <= SMALL and all(face in self.kept for face in _faces(_term(point)))):
             wrong_faces = [f for f in _faces(_term(point)) if len(f) > 1 and self.wrong(np.array(f), self.kept[f])]
             if not wrong_faces:
@@ -180,7 +187,7 @@ class Recovery:
         """Begin the hunt's next round if one has ended, or conclude it."""
         hunt, hunches, variables = lane.hunt, self.hunches, self.polynomial.variables
         assert hunt
-        while not hunt.aimed and not hunt.over and len(hunt.core) <= MAX_ORDER:
+        while hunt.needs_aim and len(hunt.core) <= MAX_ORDER:
             complete, missing = hunches.outlook(len(hunt.core))
             if lane.source == "sweep" and len(hunt.core) == 1:
                 assert lane.standing is not None
@@ -193,9 +200,6 @@ class Recovery:
             lane.hunt, lane.anchor = None, -1
         elif hunt.over:
             lane.hunt, term = None, tuple(sorted(hunt.core))
-            if lane.source == "sweep" and len(term) > 2 and lane.anchor in term:
-                # The anchor was assumed to matter. The face without it is asked first, which settles that.
-                self._guess(tuple(change for change in term if change != lane.anchor), "anchor")
             self._learn_from(hunt, lane)
             assert hunt.cleared is not None
             self._conclude(lane, term, hunt.cleared)
@@ -232,11 +236,6 @@ class Recovery:
 
     def _guess_around(self, term: Term) -> None:
         polynomial, order = self.polynomial, len(term)
-        if 2 < order <= SMALL + 1:
-            chance = self.hunches.keenness("face", order - 1)
-            for face in _faces(term):
-                if chance >= 1 or self.rng.random() < chance:
-                    self._guess(face, "face")
         if order < SMALL and (chance := self.hunches.keenness("clique", order + 1)) > 1e-3:
             linked = self.hunches.graph[polynomial.variables[list(term)]].all(axis=0)[polynomial.variables].nonzero()[0]
             for change in (linked if chance >= 1 else linked[self.rng.random(len(linked)) < chance]).tolist():

@@ -31,7 +31,8 @@ def _steps(cardinality: int, ordered: bool) -> list[int]:
 
 
 class Climb(Walker):
-    """Ends when no move is left to try, or after `patience` failures in a row among moves tried before.
+    """Ends when no move is left to try, or after `patience` failures in a row among moves tried before,
+    or at a `known_optimum`.
 
     With a `graph`, a table of which variables interact, a success reopens only the moves of its neighbours.
     """
@@ -40,13 +41,14 @@ class Climb(Walker):
         self,
         moves: Moves,
         row: np.ndarray,
-        value: np.ndarray | None,
         columns: int,
         queue: np.ndarray,
         patience: int | None = None,
         graph: np.ndarray | None = None,
+        known_optimum: np.ndarray | None = None,
     ) -> None:
-        super().__init__(row, value, columns)
+        super().__init__(row, None, columns)
+        self.known_optimum = None if known_optimum is None else known_optimum.tobytes()
         self.moves, self.queue, self.graph = moves, queue, graph
         self.patience = len(moves) if patience is None else patience
         self.losses = np.full(len(moves), -np.inf)  # at the last try
@@ -63,6 +65,9 @@ class Climb(Walker):
         self.cursor += len(losses)
         self.losses[tried] = losses if verdict == STAYED else np.abs(losses)  # undoing a gain loses as much
         if verdict == STAYED:
+            return
+        if self.anchor.tobytes() == self.known_optimum and not self.unvalued:
+            self.end = self.cursor
             return
         ahead, behind = self.queue[self.cursor :], self.queue[: self.cursor]
         if self.graph is not None:

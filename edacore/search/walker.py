@@ -24,7 +24,7 @@ class Walker(ABC):
         self.anchor = row.copy()  # the trials are changes to this
         self.unvalued = value is None  # the anchor is evaluated at the head of the next batch
         self.trials = row[None]
-        self.stride = 2**20  # trials in a batch, cut back where overlays mislead
+        self.misled = False  # in the last batch
 
     @property
     def improved(self) -> bool:
@@ -33,7 +33,7 @@ class Walker(ABC):
     def ask(self, count: int) -> np.ndarray:
         """Up to `count` rows; none when the walk is over."""
         head = int(self.unvalued)
-        trials = np.empty((min(count, self.stride), len(self.row)), np.uint8)
+        trials = np.empty((count, len(self.row)), np.uint8)
         trials[:] = self.anchor
         self.trials = trials[: head + self._vary(trials[head:])]
         return self.trials
@@ -44,7 +44,7 @@ class Walker(ABC):
             self.row, self.value, self.anchor, self.unvalued, self.trials, values, self.takes_ties, losses
         )
         self.unvalued = verdict == OVERLAID
-        self.stride = max(len(values) // 4, 1) if verdict == MISLED else self.stride + 1
+        self.misled = verdict == MISLED
         self._learn(verdict, losses)
 
     @abstractmethod
