@@ -1,0 +1,19 @@
+import os
+
+import numpy as np
+import pytest
+
+os.environ.pop("RAY_ADDRESS", None)  # no test may reach a cluster of the developer's
+
+
+@pytest.fixture
+def same():
+    """Asserts that two results tell of the same run."""
+
+    def check(a, b):
+        for name in ("x", "fun", "nfev", "message", "history", "islands", "migrations", "n_failures", "seed"):
+            np.testing.assert_equal(getattr(a, name), getattr(b, name), err_msg=name)
+        np.testing.assert_equal([(f.x, f.error) for f in a.failures], [(f.x, f.error) for f in b.failures])
+        np.testing.assert_equal(vars(a.linkage), vars(b.linkage))
+
+    return check
