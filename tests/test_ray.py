@@ -1,0 +1,242 @@
+"""The Ray runtime, on the private Ray, which these tests share."""
+
+import functools
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import ray
+
+import islands
+from islands import driver
+
+BITS = islands.Binary(40)
+
+
+def objective(before=lambda x: None):
+    def cost(x):
+        before(x)
+        return float(np.cos(np.arange(39)) @ (x[1:] ^ x[:-1]))
+
+    return cost
+
+
+def noting(log, before=lambda x: None):
+    """An objective that writes a line with its process for each call."""
+
+    def note(x):
+        with open(log, "a") as file:
+            file.write(f"{os.getpid()}\n")
+        before(x)
+
+    return objective(note)
+
+
+def run(function, space=BITS, **settings):
+    return islands.minimize(function, space, **{"max_evals": 2000, "seed": 1} | settings)
+
+
+def inline(**settings):
+    return run(objective(), backend="inline", **settings)
+
+
+def actors(role=""):
+    found = ray._private.state.actors().values()
+    return [actor["Pid"] for actor in found if actor["State"] != "DEAD" and role in actor["ActorClassName"]]
+
+
+def soon(condition):
+    return any(condition() or time.sleep(0.05) for _ in range(200))
+
+
+def living(pid):
+    return subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout[:1] not in (b"", b"Z")
+
+
+@pytest.fixture(autouse=True)
+def _no_actor_outlives_its_call():
+    yield
+    assert not ray.is_initialized() or soon(lambda: not actors())
+
+
+@pytest.mark.parametrize("settings", [{"workers": 1}, {"workers": 2, "models": ["umda", "ecga", "linkage-tree"]}])
+def test_ray_equals_inline(same, settings):
+    result = run(objective(), **settings)
+    same(result, inline(**settings))
+    assert result.repeated == 0
+
+
+def test_vectorized_calls_have_the_same_shapes_and_reals_the_same_bits(same):
+    def shaped(x):
+        return (np.sin(3 * x) @ np.arange(4.0)) + len(x) * 1e-14
+
+    reals = functools.partial(run, shaped, [(-2, 2)] * 4, vectorized=True, max_evals=600)
+    same(reals(), reals(backend="inline"))
+
+
+def test_one_island_borrows_idle_workers(tmp_path, same):
+    settings = {"models": ["umda"], "max_evals": 3000, "workers": 2}
+    same(run(noting(tmp_path / "log", lambda x: time.sleep(0.002)), **settings), inline(**settings))
+    calls = (tmp_path / "log").read_text().split()
+    assert len(calls) == 3000 and len(set(calls)) == 2
+
+
+def test_costly_calls_fan_out_and_never_outnumber_the_workers(tmp_path, same):
+    def occupy(x):
+        (seat := tmp_path / f"seat-{os.getpid()}").touch()
+        time.sleep(0.1)
+        (tmp_path / f"seen-{len(list(tmp_path.glob('seat-*')))}").touch()
+        seat.unlink()
+
+    def until_full(result):
+        return (tmp_path / "seen-3").exists()
+
+    settings = {"models": ["umda"], "workers": 3}
+    result = run(objective(occupy), callback=until_full, **settings)
+    assert max(path.name for path in tmp_path.glob("seen-*")) == "seen-3"
+    assert result.history == inline(max_evals=result.nfev, **settings).history
+
+
+def test_a_narrow_search_is_told_once_what_width_would_fill_the_workers(caplog):
+    run(objective(lambda x: time.sleep(0.05)), models=["linkage-tree"], width=1, workers=8, max_evals=70)
+    assert caplog.text.count("width=64 would fill them") == 1
+
+
+def test_killed_actors_are_restored(same, monkeypatch):
+    monkeypatch.setattr(driver, "CHECKPOINT_SECONDS", 0.5)
+    plan = {300: "Coordinator", 900: "Island"}
+
+    def kill(result):
+        for at in [at for at in plan if result.nfev >= at]:
+            os.kill(actors(plan.pop(at))[0], signal.SIGKILL)
+
+    result = run(objective(), callback=kill)
+    same(result, inline())
+    assert not plan and result.repeated == 0
+
+
+def test_calls_lost_in_a_crash_are_counted_as_repeated(tmp_path, same):
+    def crash_once(x):
+        if (tmp_path / "log").read_text().count("\n") > 400 and not (tmp_path / "crashed").exists():
+            (tmp_path / "crashed").touch()
+            os._exit(1)
+
+    result = run(noting(tmp_path / "log", crash_once), max_evals=600, workers=1)
+    same(result, inline(max_evals=600))
+    assert (tmp_path / "log").read_text().count("\n") == result.nfev + result.repeated > result.nfev
+
+
+def test_a_point_that_kills_its_process_is_a_failure(tmp_path):
+    def crash(x):
+        if x.tolist() == [1, 0, 1, 1, 0]:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def cost(x):
+        with open(tmp_path / "log", "a") as file:
+            file.write("\n")
+        return crash(x) or x.sum()
+
+    result = run(cost, islands.Binary(5), on_error="skip", workers=1)
+    assert [(f.x.tolist(), "killed its process" in f.error) for f in result.failures] == [([1, 0, 1, 1, 0], True)]
+    assert result.fun == 0
+    assert len((tmp_path / "log").read_text()) == result.nfev + result.repeated
+
+
+def test_a_timeout_stops_native_code_and_child_processes(tmp_path):
+    def hang(x):
+        if x.all():
+            subprocess.Popen(["sh", "-c", f"sleep 60 & echo $! {os.getpid()} > {tmp_path}/pids; wait"])
+            sum(range(10**12))  # no signal handler runs inside this
+        return x.sum()
+
+    result = run(hang, islands.Binary(3), timeout=2, on_error="skip")
+    assert [(f.x.tolist(), "timed out after 2 s" in f.error) for f in result.failures] == [([1, 1, 1], True)]
+    assert (result.fun, result.nfev, result.repeated) == (0, 8, 0)
+    assert soon(lambda: not any(map(living, (tmp_path / "pids").read_text().split())))
+
+
+def test_an_error_shows_the_users_traceback_and_keeps_the_best():
+    def simulate(x):
+        if x[:6].all():
+            raise TimeoutError("no licence")
+
+    with pytest.raises(islands.ObjectiveError, match=r"(?s)TimeoutError: no licence.*in simulate") as caught:
+        run(objective(simulate), models=["umda"] * 2)
+    result = caught.value.result
+    assert objective()(result.x) == result.fun and result.failures[0].x[:6].all()
+
+
+def test_an_interrupt_keeps_values_that_arrived_out_of_order(tmp_path, same):
+    caller, log, hung = os.getpid(), tmp_path / "log", tmp_path / "hung"
+
+    def hang_once(x):
+        if log.read_text().count("\n") >= 5 and not hung.exists():
+            hung.touch()
+            for _ in range(600):
+                time.sleep(0.05)
+                if log.read_text().count("\n") >= 12:
+                    os.kill(caller, signal.SIGINT)
+                    time.sleep(60)
+
+    function, settings = noting(log, hang_once), {"models": ["umda"], "max_evals": 100}
+    with pytest.raises(islands.Interrupted) as caught:
+        run(function, workers=2, timeout=100, run_dir=tmp_path / "run", **settings)
+    assert caught.value.result.nfev == islands.load(tmp_path / "run").nfev == log.read_text().count("\n") - 1
+    same(run(function, backend="inline", run_dir=tmp_path / "run", **settings), inline(**settings))
+    assert log.read_text().count("\n") == 101
+
+
+def test_a_run_moves_between_backends(tmp_path, same):
+    function = noting(tmp_path / "log")
+    for budget, backend in ((333, "inline"), (1111, "ray"), (2000, "inline")):
+        result = run(function, max_evals=budget, backend=backend, run_dir=tmp_path / "run", keep_evaluations=True)
+    same(result, inline())
+    assert (tmp_path / "log").read_text().count("\n") == 2000
+    assert (tmp_path / "run" / "evaluations.csv").read_text().count("\n") == 2001
+
+
+def test_the_objective_sees_the_callers_present_surroundings(tmp_path, monkeypatch):
+    def look(x):
+        import late_module
+
+        return late_module.VALUE + int(os.environ["LATE"]) + int(Path("data").read_text()) + ("HOME" in os.environ)
+
+    run(objective(), max_evals=1, workers=1)
+    (tmp_path / "late_module.py").write_text("VALUE = 100")
+    (tmp_path / "data").write_text("20")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LATE", "3")
+    monkeypatch.delenv("HOME")
+    assert run(look, max_evals=1, workers=1).fun == 123
+
+
+def test_a_command_runs_on_ray():
+    command = islands.Command(["sh", "-c", "[ $1 = 1 ] && sleep 60; echo $1", "sh", "{n}"])
+    result = run(command, {"n": islands.Integer(1, 6)}, timeout=1, on_error="skip")
+    assert (result.x, [failure.x for failure in result.failures]) == ({"n": 2}, [{"n": 1}])
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"resources": {"licence": 1}}, "the most on any node is licence: 0"),
+        ({"resources": {"GPU": -1}}, "amount of 0 or more"),
+        ({"resources": {"GPU": 1}, "backend": "inline"}, "needs Ray"),
+        ({"timeout": 1, "backend": "inline"}, "timeout needs"),
+        ({"timeout": 0}, "positive number of seconds"),
+        ({"keep_evaluations": True}, "needs a run_dir"),
+    ],
+)
+def test_requests_that_cannot_be_met_are_refused(settings, words):
+    with pytest.raises(ValueError, match=words):
+        run(objective(), **settings)
+
+
+def test_an_objective_that_cannot_be_sent_names_the_way_out():
+    with open(os.devnull, "w") as file, pytest.raises(ValueError, match='backend="inline"'):
+        run(lambda x: file.write("") + x.sum())
