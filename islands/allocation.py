@@ -4,6 +4,7 @@ import numpy as np
 
 FLOOR = 0.04  # of all evaluations is split evenly, so that no island starves for good
 BONUS = 4.0  # an island that made all the recent improvements weighs this much more
+FRONT_BONUS = 30.0  # with several objectives, where credit is hypervolume and so says much more
 MEMORY = 0.85  # what remains of an improvement's credit after an epoch
 LEAST_GRANT = 8  # smaller shares are saved up, since waking an island has a price
 
@@ -11,8 +12,8 @@ LEAST_GRANT = 8  # smaller shares are saved up, since waking an island has a pri
 class Allocation:
     """Equal shares, or shares in proportion to each island's own promise and its recent improvements."""
 
-    def __init__(self, promises: list[float], adaptive: bool) -> None:
-        self.adaptive = adaptive
+    def __init__(self, promises: list[float], adaptive: bool, several: bool = False) -> None:
+        self.adaptive, self.bonus = adaptive, FRONT_BONUS if several else BONUS
         self.promises = np.array(promises, float)
         self.credit = np.zeros(len(promises))
         self.owed = np.zeros(len(promises))
@@ -29,7 +30,7 @@ class Allocation:
         count = len(self.owed)
         if not self.adaptive:
             return [total // count] * count
-        weights = self.promises * (1 + BONUS * self.credit / (1 + self.credit.sum())) + 1e-9
+        weights = self.promises * (1 + self.bonus * self.credit / (1 + self.credit.sum())) + 1e-9
         self.owed += total * (FLOOR / count + (1 - FLOOR) * weights / weights.sum())
         grants = np.where(self.owed >= LEAST_GRANT, np.floor(self.owed), 0)
         self.owed -= grants
