@@ -10,6 +10,7 @@ from edacore.learning import Selection
 Kind = Literal["normal", "kernel"]
 
 LEAST_INTEGER_DEVIATION = 0.25  # so that no integer freezes
+ROOM = 1.5  # deviations
 FAR = 8.0  # deviations
 GRID = np.linspace(0, 1, 64)[:, None]
 
@@ -26,7 +27,8 @@ class Margins:
         self.ordered = np.flatnonzero(domain.ordered)
         self.log = domain.log[self.ordered]
         # Dividing by the range avoids overflow; subtracting a bound would lose the precision near zero.
-        self.span = self._warp(domain.high) - self._warp(domain.low)
+        self.span = np.nan_to_num(self._warp(domain.high) - self._warp(domain.low), posinf=1)
+        self.bounds = self._warp(domain.low) / self.span, self._warp(domain.high) / self.span
         self.edges: dict[int, np.ndarray] = {}  # cumulative chances of each bit or choice
         for column in np.flatnonzero(~domain.ordered).tolist():
             count = domain.cardinalities[column]
@@ -63,17 +65,23 @@ class Margins:
         return scores
 
     def rows(self, scores: np.ndarray) -> np.ndarray:
-        """The nearest valid rows."""
-        domain, rows = self.domain, np.empty(scores.shape)
+        """Valid rows. Reals are mirrored at their bounds: clipped, they could all land there and lose their variance."""
+        domain, rows, z = self.domain, np.empty(scores.shape), scores[:, self.ordered]
         for column, edges in self.edges.items():
             rows[:, column] = normal_quantile(edges[1:-1]).searchsorted(scores[:, column])
-        z = scores[:, self.ordered]
         if self.table:
             z = _interpolate(z, *self.table[::-1])
+        x = self._expected(rows) + z * self.deviation
+        x += 2 * domain.real[self.ordered] * (np.clip(x, *self.bounds) - x)
         with np.errstate(over="ignore"):
-            x = (self._expected(rows) + z * self.deviation) * self.span
+            x *= self.span
             rows[:, self.ordered] = np.exp(x, out=x, where=self.log)
         return np.clip(np.where(domain.real, rows, rows.round()), domain.low, domain.high) + 0.0
+
+    def cramped(self) -> np.ndarray:
+        """The reals whose rows crowd against a bound."""
+        room = np.minimum(self.mean - self.bounds[0], self.bounds[1] - self.mean)
+        return self.ordered[(room < ROOM * self.deviation) & self.domain.real[self.ordered]]
 
     def _warp(self, rows: np.ndarray) -> np.ndarray:
         x = rows[..., self.ordered].astype(float)

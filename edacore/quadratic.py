@@ -2,6 +2,7 @@
 
 import numpy as np
 
+FARTHEST = 1e5
 SLACK = 1e-7  # how far a constraint yields, so that a step exists even where the constraints conflict
 
 
@@ -26,8 +27,12 @@ def constrained_step(
         return step, multipliers[:m]
     from scipy.linalg import solve_triangular
 
-    factor = np.linalg.cholesky(hessian)
-    faces, free = np.concatenate([normals, np.eye(n), -np.eye(n)]), step
+    # The step is found as a correction to the free one, which must therefore not be vast.
+    factor = np.linalg.cholesky(hessian + np.eye(n) * (np.abs(gradient).max() / FARTHEST))
+    free = -solve_triangular(
+        factor.T, solve_triangular(factor, gradient, lower=True, check_finite=False), check_finite=False
+    )
+    faces = np.concatenate([normals, np.eye(n), -np.eye(n)])
     while True:  # take in the faces that the step crosses, until it crosses no other
         whitened = solve_triangular(factor, faces[working].T, lower=True, check_finite=False)
         excess = faces[working] @ free - bounds[working]
@@ -35,8 +40,16 @@ def constrained_step(
         step = free - solve_triangular(factor.T, whitened @ multipliers[working], check_finite=False)
         crossed = (np.concatenate([normals @ step, step, -step]) > bounds) & ~working
         if not crossed.any():
-            return np.clip(step, low, high), multipliers[:m]
+            break
         working |= crossed
+    # Put the step exactly on its faces, which rounding has made it miss.
+    binding, at_high, at_low = np.split(multipliers > 0, [m, m + n])
+    step, loose = np.where(at_high, high, np.where(at_low, low, step)), ~(at_high | at_low)
+    if binding.any() and loose.any():
+        sizes = np.linalg.norm(normals[binding], axis=1)
+        misses = (limits - normals @ step)[binding] / sizes
+        step[loose] += np.linalg.lstsq(normals[binding][:, loose] / sizes[:, None], misses, rcond=1e-6)[0]
+    return np.clip(step, low, high), multipliers[:m]
 
 
 def _least_distance(columns: np.ndarray, excess: np.ndarray, soft: int) -> np.ndarray:
@@ -45,6 +58,8 @@ def _least_distance(columns: np.ndarray, excess: np.ndarray, soft: int) -> np.nd
 
     lengths = np.linalg.norm(columns, axis=0) + 1e-150
     reach = (excess / lengths).max()
+    if reach <= 0:
+        return np.zeros(len(excess))
     system = np.vstack([columns / lengths, SLACK * np.eye(soft, len(excess)), excess / lengths / reach])
     if not np.isfinite(system).all():
         raise np.linalg.LinAlgError("the quadratic program overflowed")
@@ -56,7 +71,10 @@ def _least_distance(columns: np.ndarray, excess: np.ndarray, soft: int) -> np.nd
 
 
 def update_curvature(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
-    """BFGS with Powell's damping, in place. `change` is that of the gradient over `step`."""
+    """BFGS with Powell's damping, in place. `change` is that of the gradient over `step`.
+
+    BFGS is slow to mend a curvature that is too large, so it scales down first (Al-Baali, 1998).
+    """
     image = hessian @ step
     expected, seen = step @ image, step @ change
     if not expected > 0:
@@ -65,10 +83,6 @@ def update_curvature(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) 
         change = image + (change - image) * (0.8 * expected / (expected - seen))
         seen = 0.2 * expected
     hessian -= image * (image / expected)[:, None]
-    hessian *= max(
-        min(1, seen / expected), SHRINK
-    )  # BFGS is slow to mend a curvature that is too large (Al-Baali, 1998)
+    if seen < expected:
+        hessian *= seen / expected
     hessian += change * (change / seen)[:, None]
-
-
-SHRINK = 0.1

@@ -17,7 +17,7 @@ Significance = Annotated[float, 1e-9, 1]
 FAMILIES = {
     "gaussian": ["gaussian"],
     "parametric": ["indep", "gaussian", "clayton", "gumbel", "frank"],
-    "nonparametric": ["tll"],
+    "nonparametric": ["indep", "tll"],
 }
 MAX_UNTRUNCATED, TREES = 12, 3  # by default, more variables than the first get as many trees as the second
 
@@ -55,7 +55,7 @@ def fit_vine(
     spread = math.sqrt(2 * (2 * count + 5) / (9 * count * max(count - 1, 1)))  # of tau under independence
     controls = pv.FitControlsVinecop(
         family_set=[getattr(pv.families, name) for name in FAMILIES[families]],
-        parametric_method="itau",
+        parametric_method="mle" if families == "nonparametric" else "itau",
         trunc_lvl=min(n - 1, truncation or (n if n <= MAX_UNTRUNCATED else TREES)),
         threshold=min(1, NormalDist().inv_cdf(1 - significance / 2) * spread),
     )

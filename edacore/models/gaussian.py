@@ -1,6 +1,7 @@
 """AMaLGaM (Bosman, Grahl and Thierens, 2008): a Gaussian with adaptive variance and an anticipated mean shift.
 
 Where the population is too small for a full covariance, it keeps blocks of the most strongly linked variables.
+A sample beyond a bound is mirrored, not drawn again.
 """
 
 from dataclasses import dataclass
@@ -71,6 +72,8 @@ def learn(selection: Selection, *, block: Annotated[int | None, 1, 10**6] = None
     if largest < domain.n:
         own = correlation.correlated(standard)
         blocks = correlation.blocks(own | selection.linkage if selection.linkage else own, largest)
+    cramped = margins.cramped()  # mirroring would throw their samples off any correlation
+    blocks = [block[~np.isin(block, cramped)] for block in blocks if len(block) > 1]
     factors = [(block, correlation_factor(standard[:, block])) for block in blocks if len(block) > 1]
     if previous is None:
         return Gaussian(margins, factors, 1.0, np.zeros(len(margins.ordered)), rows[0], 0)

@@ -11,6 +11,7 @@ from edacore.strategy import default_population
 
 MAX_DOUBLINGS = 9
 MAX_ENTRIES = 4_000_000  # in a population that has grown by itself
+ILS = 0.5
 SMALL_SHARE = 0.5  # evaluations of the small runs for each one of the large runs
 
 
@@ -66,6 +67,8 @@ class Cma(Keeper):
             growth, sigma = max(1, growth / 2) ** (rng.random() ** 2), sigma * 100 ** -rng.random()
         if (self.small or not self.runs) and self.behind and self.migrant.key < self.visited:
             start, self.visited = self.domain.to_unit(self.migrant.rows[0]), self.migrant.key
+        elif self.small and self.leader and rng.random() < ILS:
+            start = self.domain.to_unit(self.leader.rows[0])
         population = max(width, int(self.population * growth))
         return Run(self.task, start, sigma, population, self.assisted and not self.small)
 

@@ -12,6 +12,7 @@ from edacore.search.keeper import Best
 from edacore.strategy import Strategy
 from edacore.surrogate import Surrogate
 
+MARGIN = 0.1
 EDGE = 0.01  # the share of a range over which the fold bends
 MAX_FULL = 400  # variables with a full covariance matrix
 
@@ -41,7 +42,7 @@ class Run:
         self.scaled = np.flatnonzero(on_scale) if on_scale.any() else np.zeros(1, int)  # an idle stand-in
         counts, n = domain.cardinalities[self.scaled], len(self.scaled)
         self.strategy = Strategy(unfold(start[self.scaled]), sigma, population, full=n <= MAX_FULL)
-        self.margin = min(0.1, 0.4 / max(1, np.count_nonzero(~domain.real)))  # each one's chance of a change
+        self.margin = min(MARGIN, 4 * MARGIN / max(1, np.count_nonzero(~domain.real)))  # each one's chance of a change
         self.real = counts == 0
         self.floor = np.where(self.real, 0, 0.5 / np.maximum(counts, 1) / NormalDist().inv_cdf(1 - self.margin / 2))
         self.rounded = not self.real.all()

@@ -9,7 +9,7 @@ from edacore.ranking import COST
 PRECISION = 1e-15  # of a value, relative to its size
 CLEARANCE = 1e-12  # aim this far inside a constraint, as a share of the ranges, since only g <= 0 is feasible
 MAX_TRIALS = 8  # in a line search
-FIRST = 3
+FIRST = 1
 GAIN = 0.25
 
 
@@ -48,11 +48,10 @@ class Descent:
         return self.rows
 
     def tell(self, values: np.ndarray) -> None:
-        with np.errstate(all="ignore"):  # what overflows is found below, and ends the descent
-            if self.searching:
-                self._judge(values)
-            else:
-                self._aim(self._differences(values))
+        if self.searching:
+            self._judge(values)
+        else:
+            self._aim(self._differences(values))
 
     def _stencil(self) -> np.ndarray:
         x, n = self.point[self.free], len(self.free)
@@ -85,8 +84,8 @@ class Descent:
         if self.hessian is None:
             self.hessian = np.eye(len(gradient)) * (np.linalg.norm(gradient) / FIRST or 1.0)
         elif len(self.step):
-            change = slopes - self.slopes
-            quadratic.update_curvature(self.hessian, self.step, change[:, 0] + change[:, 1:] @ self.multipliers)
+            change = (slopes - self.slopes) @ np.concatenate([[1], self.multipliers])  # of the Lagrangian's gradient
+            quadratic.update_curvature(self.hessian, self.step, change)
         self.slopes, self.step = slopes, self.step[:0]
         steepness, x = np.abs(normals).sum(axis=1), self.point[self.free]
         limits = np.where(steepness > 0, -constraints - CLEARANCE * steepness, 1)
@@ -133,6 +132,8 @@ class Descent:
         ratio = -self.slope * length / (2 * bend) if bend > 0 else np.inf  # to the vertex of a parabola
         if not self.found:
             self.length = length * min(max(ratio, 0.03), 0.5)
+            if merit == np.inf:  # objectives often fail on a bound and nowhere else
+                self.length = length * (0.9 if self.trials == 1 else 0.3)
             if self.trials >= (
                 MAX_TRIALS if self.iterations else 2 * MAX_TRIALS
             ) or -self.slope * self.length < PRECISION * abs(self.level):

@@ -52,10 +52,13 @@ class Keeper(Search):
     def promise(self) -> float:
         return 1.0
 
+    # Values may be infinite or huge. What overflows is caught where it is used, so a warning would only be noise.
+    @np.errstate(all="ignore")
     def ask(self, width: int) -> np.ndarray:
         self.rows = self.propose(width)
         return self.rows
 
+    @np.errstate(all="ignore")
     def tell(self, values: np.ndarray) -> None:
         self.spent += len(values)
         self.best.offer(self.rows, values)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from edacore.domain import Domain
-from edacore.ranking import COST, VIOLATION, key
+from edacore.ranking import COST, VIOLATION
 
 MAX_ROUNDS = 400
 LOP = 3
+MISFITS = 3
 
 
 class Lines:
@@ -25,13 +26,14 @@ class Lines:
         self.choice, self.lowest = row.copy(), np.zeros(domain.n)  # each variable's best value, and its height
         self.entries, self.moved = row.copy(), np.zeros(0, int)
         self.gap = 1.5 / np.where(domain.real, 1e14, domain.cardinalities)  # a narrower interval holds nothing new
-        self.record, self.rounds, self.idle, self.misfits = key(value), 0, 0, 0
-        self.combining = self.done = False
+        self.rounds = self.idle = self.misfits = 0
+        self.combining = self.closing = self.done = False
 
     def ask(self, width: int, rng: np.random.Generator) -> np.ndarray:
         """The combination that the last round left, if any, comes last."""
-        with np.errstate(all="ignore"):
-            places = self._next_places(rng) if self.rounds >= 2 else np.full(self.domain.n, float(self.rounds))
+        if self.closing:
+            return self._partial_combinations()
+        places = self._next_places(rng) if self.rounds >= 2 else np.full(self.domain.n, float(self.rounds))
         self.entries = self.domain.from_unit(places)
         self.moved = np.flatnonzero(self.entries != self.row)
         self.combining |= not len(self.moved)
@@ -42,6 +44,9 @@ class Lines:
         return rows
 
     def tell(self, values: np.ndarray) -> None:
+        if self.closing:
+            self.done = True
+            return
         count = len(self.moved)
         measured = values[:, self.column] - self.level
         if self.column == COST:
@@ -61,7 +66,15 @@ class Lines:
         self.rounds += 1
         self.idle = 0 if notable else self.idle + 1
         exhausted = self.rounds > 2 and not count
-        self.done = exhausted or self.misfits > 3 or self.idle > self.patience or self.rounds >= MAX_ROUNDS
+        if exhausted or self.misfits > MISFITS or self.idle > self.patience or self.rounds >= MAX_ROUNDS:
+            self.closing = self.misfits > 0 and np.count_nonzero(self.lowest) > 2
+            self.done = not self.closing
+
+    def _partial_combinations(self) -> np.ndarray:
+        """The best two changes together, the best three, and so on."""
+        ranks = self.lowest.argsort(kind="stable").argsort()
+        counts = np.unique(np.geomspace(2, np.count_nonzero(self.lowest), 6).round())
+        return np.where(ranks < counts[:, None], self.choice, self.row)
 
     def _next_places(self, rng: np.random.Generator) -> np.ndarray:
         x, each = self.places, np.arange(self.domain.n)

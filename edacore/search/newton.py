@@ -8,9 +8,11 @@ from edacore.search.base import Task
 from edacore.search.descent import Descent
 from edacore.search.keeper import Best, Keeper
 
-MAX_HOPS = 64  # tried from one point
+MAX_HOPS = 64  # variables moved from one point
+MAX_OPTIONS = 8
 OPENING, LATER = 20.0, 0.15
 SPAN = 8
+MIX = 0.2
 
 
 class QuasiNewton(Keeper):
@@ -87,14 +89,18 @@ class QuasiNewton(Keeper):
             self.surveying = not self.domain.real.all() and (not len(before) or bool(self.stride.any()))
 
     def _neighbours(self) -> np.ndarray:
-        """Each integer a step up and down, each choice changed twice, and the last hop again at twice the length."""
+        """Each integer a step up and down, the other options of each choice, and the last hop at twice the length."""
         domain, row = self.domain, self.home.rows[0]
-        columns = self.rng.permutation(np.flatnonzero(~domain.real))[: MAX_HOPS // 2].repeat(2)
-        counts = domain.cardinalities[columns]
-        stepped = row[columns] + np.resize([1, -1], len(columns))
-        changed = (row[columns] + self.rng.integers(1, counts)) % counts
-        rows = np.tile(row, (len(columns) + 1, 1))
-        rows[np.arange(len(columns)), columns] = np.where(domain.ordered[columns], stepped, changed)
+        moves = []
+        for column in self.rng.permutation(np.flatnonzero(~domain.real))[:MAX_HOPS]:
+            count = domain.cardinalities[column]
+            codes = (
+                row[column] + np.array([1, -1]) if domain.ordered[column] else self.rng.permutation(count)[:MAX_OPTIONS]
+            )
+            moves += [(column, code) for code in codes]
+        rows = np.tile(row, (len(moves) + 1, 1))
+        for moved, (column, code) in zip(rows, moves, strict=False):
+            moved[column] = code
         rows[-1] += 2 * self.stride * domain.ordered
         rows = np.unique(np.clip(rows, domain.low, domain.high), axis=0)
         return rows[(rows != row).any(axis=1)]
@@ -102,6 +108,12 @@ class QuasiNewton(Keeper):
     def promise(self) -> float:
         """It opens the search, since nothing is quicker where it works, and then keeps a small share."""
         n = np.count_nonzero(self.domain.real)
+        if not self.domain.real.all() and not self.task.n_constraints:
+            return (
+                OPENING * (n / self.domain.n) ** 3
+                if self.starts <= 1 and not self.home and self.spent < SPAN * n * n + 100
+                else MIX
+            )
         if self.starts <= 1:
             return OPENING if self.spent < SPAN * n * n + 100 else 1.0
         return LATER if self.domain.real.all() and not self.task.n_constraints else 1.0

@@ -13,7 +13,7 @@ from edacore.search.keeper import Best, Keeper
 from edacore.search.lines import Lines
 
 MAX_LINES = 128  # variables searched in one batch
-TOP, WEAK, FLOOR = 40.0, 1.0, 0.03
+TOP, WEAK, FLOOR = 40.0, 0.4, 0.03
 
 
 class Part:
