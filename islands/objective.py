@@ -56,6 +56,7 @@ class Objective:
     n_constraints: int = 0
     vectorized: bool = False
     skip_errors: bool = False
+    node: str | None = None  # where it is called, on a cluster
     tally: Any = field(default_factory=lambda: [0])  # evaluations begun; on Ray, in memory that outlives a crash
 
     def evaluate(self, rows: np.ndarray, deadline: float = np.inf) -> Outcome:
@@ -133,6 +134,8 @@ class Objective:
             return Fault(row.copy(), str(error), error.details, not self.skip_errors)
         users_frames = error.__traceback__ and error.__traceback__.tb_next
         text = "".join(traceback.format_exception(type(error), error, users_frames))
+        if self.node and isinstance(error, ModuleNotFoundError):  # skipped, it would fail points by where they land
+            return Fault(row.copy(), f"{type(error).__name__}: {error}, on {self.node}", text, fatal=True)
         return Fault(row.copy(), f"{type(error).__name__}: {error}", text, fatal=not self.skip_errors)
 
     def _parse(self, result: Any, count: int) -> np.ndarray:

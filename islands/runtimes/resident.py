@@ -46,14 +46,14 @@ class HelperLost(Exception):
 
 
 class Resident:
-    def __init__(self, parcel: bytes, tally: tuple[str, int]) -> None:
+    def __init__(self, parcel: bytes, tally: tuple[str, int], node: str | None) -> None:
         objective = pickle.loads(parcel).open(ray.get_runtime_context().get_temp_dir())
         path, place = tally
         self.tallied = os.path.exists(path)
         if self.tallied:
             with open(path, "r+b") as file:
                 objective = replace(objective, tally=memoryview(mmap.mmap(file.fileno(), 0)).cast("q")[place:])
-        self.objective: Objective = objective
+        self.objective: Objective = replace(objective, node=node)
         self.islands: dict[int, LiveIsland] = {}
         one_blas_thread()
 

@@ -52,7 +52,7 @@ def _actor(role: str) -> Any:
 
                 if code and code != fingerprint():
                     return f"{node} has another version of eda-islands: its code is {fingerprint()}, and ours {code}"
-                self.resident = Resident(parcel, tally)
+                self.resident = Resident(parcel, tally, None if surroundings else node)
             except Exception as error:
                 return f"{node} cannot load the objective or eda-islands: {type(error).__name__}: {error}"
             return ray.get_runtime_context().get_node_id(), self.resident.tallied
