@@ -1,5 +1,6 @@
 """The loop of an estimation-of-distribution algorithm: select, learn, sample, replace."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -27,6 +28,7 @@ class Scheme:
     tournament: Annotated[int, 2, 64] = 2  # entrants
     replacement: Literal["full", "elitist", "restricted"] = "elitist"
     offspring: Annotated[float, 0, 10] = 1.0  # in each generation, as a share of the population
+    taper: Annotated[float, 0, 1] = 1.0  # what each generation keeps of a size that was not fixed; see `_taper`
     window: Annotated[int | None, 1, 10**7] = None  # of restricted replacement; None: min(variables, size / 20)
     patience: Annotated[int, 1, 10**9] = 5  # generations without progress before a restart; see `converged`
 
@@ -52,7 +54,7 @@ class Generational(Search):
         self.resize(size)
 
     def resize(self, size: int) -> None:
-        self.size, self.idle = size, 0
+        self.size, self.full_size, self.idle = size, size, 0
         self.records = [(np.inf, np.inf)] * 4
 
     @property
@@ -79,6 +81,7 @@ class Generational(Search):
             self.brood, self.told = self.nobody.rows, []
             self.population = self._survivors(offspring)
             self._note_progress()
+            self._taper()
 
     def export(self) -> Export:
         evidence, self.evidence = self.evidence, self.nobody.rows
@@ -112,7 +115,15 @@ class Generational(Search):
         rows, values, _ = self.population.take(places)
         if ranking.key(values[0]) != ranking.key(self.population.values[self.population.size // 2]):
             self._gather_evidence(places)
-        chosen = Selection(rows, values[:, ranking.COST], domain, self.rng, self.size, self.model, self.linkage)
+        chosen = Selection(
+            rows,
+            values[:, ranking.COST],
+            domain,
+            self.rng,
+            self.population.size if self.size < self.full_size else self.size,
+            self.model,
+            self.linkage,
+        )
         self.model = self.learner(chosen, **self.options)
         return _valid(np.asarray(self.model.sample(count, self.rng)), count, domain)
 
@@ -154,6 +165,11 @@ class Generational(Search):
         spread = new.nonzero()[0]
         spread = spread[:: len(spread) // MAX_EVIDENCE + 1]
         self.evidence = np.concatenate([self.evidence, rows[spread]])[-MAX_EVIDENCE:]
+
+    def _taper(self) -> None:
+        """Finding faint structure takes many more rows than mixing it, so a large population shrinks as it goes."""
+        if not (self.scheme.population or self.noisy):
+            self.size = min(self.size, max(round(self.scheme.taper * self.size), 16 * math.isqrt(self.full_size)))
 
     def _note_progress(self) -> None:
         values = self.population.values

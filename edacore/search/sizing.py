@@ -26,9 +26,9 @@ class Sizing(Search):
         search = self.search
         if search.converged:
             most = min(MAX_SIZE, 4 * search.task.domain.size, MAX_BYTES // _row_bytes(search.task))
-            size = search.scheme.population or max(search.size, int(min(2 * search.size, most)))
+            size = search.scheme.population or max(search.full_size, int(min(2 * search.full_size, most)))
             # Noise stalls a population that is too small to average it out. What it has learnt is still good.
-            if search.noisy and size > search.size and _varied(search.population.rows):
+            if search.noisy and size > search.full_size and _varied(search.population.rows):
                 search.resize(size)
             else:
                 search.restart(size)
