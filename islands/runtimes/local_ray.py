@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants, state, utils, worker
+from ray._private import node, ray_constants, services, state, utils, worker
 
 _our_node: str | None = None
 inherited: dict[str, str] = {}  # the environment that the private Ray's workers start with
@@ -46,6 +46,17 @@ def start() -> None:
 
 def join(address: str) -> None:
     _in_keeper(lambda _: ray.init(address, logging_level=logging.ERROR))
+
+
+def start_node(address: str, options: list[str]) -> None:
+    """`ray start` on a given address, likewise with no word to the outside. It is for cluster/rehearse."""
+    from ray.scripts import scripts
+
+    with contextlib.ExitStack() as undo:
+        _leave_out_dashboard(undo)
+        undo.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True))
+        undo.enter_context(mock.patch.object(services, "node_ip_address_from_perspective", lambda *_: address))
+        scripts.start(["--node-ip-address", address, *options])
 
 
 def _in_keeper(init: Callable[[contextlib.ExitStack], object]) -> None:
@@ -80,11 +91,15 @@ def _nothing(*_: object, **__: object) -> None:
     pass
 
 
+def _leave_out_dashboard(undo: contextlib.ExitStack) -> None:
+    for name in ("start_api_server", "start_monitor"):
+        undo.enter_context(mock.patch.object(node.Node, name, _nothing))
+
+
 def _start(undo: contextlib.ExitStack) -> None:
     global _our_node, inherited
     inherited = dict(os.environ)
-    for name in ("start_api_server", "start_monitor"):
-        undo.enter_context(mock.patch.object(node.Node, name, _nothing))
+    _leave_out_dashboard(undo)
     undo.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     name = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
     undo.callback(lambda: os.environ.update({name: inherited[name]}) if name in inherited else os.environ.pop(name))
