@@ -101,3 +101,9 @@ def test_umda_solves_onemax_under_noise_as_wide_as_the_signal():
     while zeros(rows := run(search, lambda rows: zeros(rows) + rng.normal(0, 10, len(rows)), 1)[0]).min():
         spent += len(rows)
         assert spent < 40_000
+
+
+def test_a_large_population_tapers_unless_it_is_fixed():
+    sizes = [len(rows) for rows in run(start("ecga", first_population=1024), zeros, 5)]
+    assert sizes == [1024, 717, 512, 512, 512]
+    assert {len(rows) for rows in run(start("ecga", population=1024), zeros, 5)} == {1024}

@@ -43,6 +43,12 @@ def _entry(
     )
 
 
+def _worth_all_pairs(task: Task) -> int:
+    """A first population large enough that scoring every pair does not dwarf its evaluations."""
+    return max(64, task.domain.n // 8)
+
+
+_PAIRWISE: dict[str, Any] = {"scope": 2, "first_population": _worth_all_pairs, "share": 0.3, "margin": 0.5}
 _LINKED: dict[str, Any] = {"first_population": 64, "share": 0.3}
 
 ENTRIES: list[Entry] = [
@@ -50,11 +56,11 @@ ENTRIES: list[Entry] = [
     _entry("pbil", pbil.learn, 1_000_000, replacement="full", share=0.125, margin=1, patience=20),
     _entry("cga", cga.learn, 1_000_000, replacement="full", share=1, offspring=0.125, margin=1, patience=200),
     _entry("deum", deum.learn, 2000, 2**15, first_population=128, share=1, offspring=0.1, patience=1),
-    _entry("mimic", mimic.learn, 10_000, scope=2, margin=0.5, **_LINKED),
-    _entry("comit", comit.learn, 10_000, scope=2, margin=0.5, **_LINKED),
-    _entry("bmda", bmda.learn, 10_000, scope=2, margin=0.5, **_LINKED),
+    _entry("mimic", mimic.learn, 10_000, **_PAIRWISE),
+    _entry("comit", comit.learn, 10_000, **_PAIRWISE),
+    _entry("bmda", bmda.learn, 10_000, **_PAIRWISE),
     _entry("ecga", ecga.learn, 3000, taper=0.7, first_population=64, share=0.125, margin=0.25),
-    _entry("boa", boa.learn, 3000, taper=0.7, margin=0.25, **_LINKED),
+    _entry("boa", boa.learn, 3000, taper=0.7, margin=0.25, first_population=64, share=0.2),
     _entry("ebna", ebna.learn, 3000, taper=0.7, **_LINKED),
     _entry("lfda", lfda.learn, 3000, taper=0.7, margin=0.25, **_LINKED),
     _entry("hboa", hboa.learn, 3000, selection="tournament", replacement="restricted", margin=0.25, **_LINKED),
