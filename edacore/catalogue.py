@@ -19,7 +19,7 @@ def names() -> list[str]:
 def find(name: str, task: Task) -> Entry:
     """The entry of that name that serves the task. Raises ValueError with the models that would."""
     check_name("model", name, names())
-    entries = ENTRIES if task.n_objectives == 1 else [e if e in fronts.ENTRIES else fronts.lifted(e) for e in ENTRIES]
+    entries = ENTRIES if task.n_objectives == 1 else list(map(fronts.lifted, ENTRIES))
     named = [entry for entry in entries if entry.name == name]
     for entry in named:
         if entry.refuse(task) is None:

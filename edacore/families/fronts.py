@@ -1,46 +1,106 @@
-"""Models for several objectives."""
+"""Models for several objectives: those made for it, and every other model lifted to it."""
 
+import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from edacore.entry import Entry
-from edacore.learning import checked_options
+from edacore.families import numeric
+from edacore.learning import Learner, Model, Selection, checked_options, options_of
+from edacore.models.rooted import RootedLearner
+from edacore.names import check_name
 from edacore.pareto.neighbours import Neighbours
+from edacore.pareto.populations import Decomposition, Dominance
+from edacore.pareto.ranked import Ranked, learn_from
 from edacore.pareto.scalarised import Scalarised, single
+from edacore.pareto.tracer import Tracer
 from edacore.search.base import Search, Task
+from edacore.search.sizing import learner_entry
+
+MAX_TRACED = 500  # variables; a survey is a batch of some n rows of n
+MAX_SUBPROBLEM_VARIABLES = 200  # for the default's searches on subproblems, which each start afresh
+MARGIN = 0.5  # keeps a discrete model from fixing a variable for good
 
 
 def _several(task: Task) -> str | None:
     return None if task.n_objectives > 1 else "it serves several objectives"
 
 
-def _own(
-    name: str, use: str, search: Callable[..., Search], refuse: Callable[[Task], str | None], **fixed: Any
+def _refuse_tracer(task: Task) -> str | None:
+    if task.domain.discrete:
+        return "it needs a real variable, or one of more than 256 values"
+    return f"it holds at most {MAX_TRACED} variables" if task.domain.n > MAX_TRACED else _several(task)
+
+
+def _entry(
+    name: str, use: str, search: Callable[..., Search], refuse: Callable[[Task], str | None], *kind: Any
 ) -> Entry:
-    def build(task: Task, rng: np.random.Generator, **options: Any) -> Search:
-        return search(task, rng, **fixed | checked_options(name, options, search))
+    def build(task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
+        return search(task, rng, *kind, **checked_options(name, options, search))
 
     return Entry(name, use, build, refuse)
 
 
+def _rooted_entry(name: str, use: str, mixed: bool) -> Entry:
+    refuse = next(entry.refuse for entry in numeric.ENTRIES if entry.name == "c-vine")
+    return learner_entry(name, use, RootedLearner(mixed), refuse, share=0.3, first_population=128)
+
+
+NATIVE = [
+    _entry("dominance", "Fronts of any shape, on any space", Neighbours, _several, Dominance),
+    _entry("decomposition", "Fronts whose parts are unequally hard to reach", Neighbours, _several, Decomposition),
+    _entry("tracer", "Fronts where most variables only set the distance to the front", Tracer, _refuse_tracer),
+]
 ENTRIES = [
-    _own("dominance", "Fronts of any shape, on any space", Neighbours, _several),
-    _own(
-        "decomposition", "Fronts whose parts are unequally hard to reach", Neighbours, _several, ranking="decomposition"
-    ),
+    *NATIVE,
+    _rooted_entry("c-vine-obj", "Reals given an objective's value, each point from one objective's vine", False),
+    _rooted_entry("c-vine-mixed-obj", "As c-vine-obj, with a point's variables from the vines in turn", True),
 ]
 
 
 def lifted(entry: Entry) -> Entry:
-    """A model for one objective as a model for several."""
+    """The entry as it serves several objectives."""
+    if entry in NATIVE:
+        return entry
+    return replace(
+        entry,
+        build=functools.partial(_build_lifted, entry),
+        refuse=lambda task: entry.refuse(single(task)),
+        learner=entry.learner and _lifted_learner(entry.learner),
+    )
 
-    def build(task: Task, rng: np.random.Generator, **options: Any) -> Search:
+
+def _lifted_learner(learner: Learner) -> Learner:
+    @functools.wraps(learner, updated=())  # for its options
+    def learn(selection: Selection, **options: Any) -> Model:
+        return learn_from(learner, selection, options)
+
+    return learn
+
+
+def _build_lifted(entry: Entry, task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
+    """A model with a learner ranks by dominance unless told otherwise; any other can only decompose."""
+    rankings = ["dominance", "decomposition"] if entry.learner else ["decomposition"]
+    ranking = options.pop("ranking", rankings[0])
+    check_name(f"{entry.name} ranking", ranking, rankings)
+    if ranking == "decomposition":
         return Scalarised(task, rng, entry.build, options)
-
-    return Entry(entry.name, entry.use, build, lambda task: entry.refuse(single(task)), entry.learner)
+    assert entry.learner
+    known = options_of(entry.learner)
+    options = ({"margin": MARGIN} if "margin" in known else {}) | options
+    options = checked_options(entry.name, options, Ranked, entry.learner)
+    own = {name: options.pop(name) for name in known if name in options}
+    return Ranked(task, rng, entry.learner, own, **options)
 
 
 def ensemble(task: Task) -> list[str]:
-    return ["dominance", "decomposition"]
+    """The default for several objectives."""
+    domain = task.domain
+    if domain.n > MAX_SUBPROBLEM_VARIABLES * (10 if domain.discrete else 1):
+        return ["dominance", "decomposition", *(["tracer"] if _refuse_tracer(task) is None else [])]
+    if domain.discrete:
+        return ["dominance", "decomposition", "linkage-tree", "probe"]
+    return ["dominance", "tracer", "cma", "quasi-newton" if domain.real.any() else "decomposition"]

@@ -9,6 +9,8 @@ from edacore.pareto.spread import costs_of, frame, leads
 from edacore.ranking import VIOLATION
 from edacore.search.base import Export, Inbox, Search, Task
 
+OPENING, TRIAL = 5.0, 50  # the promise of a new search, and the evaluations per variable that halve it
+REFRAME = 16  # rows between measurements of the front
 FRAMED_ALONE = 4  # points per objective; a smaller front says little of the objectives' scales
 
 
@@ -22,31 +24,29 @@ class Spreading(Search):
         self.rows = task.no_rows()
         self.low, self.extent = np.zeros(task.n_objectives), np.ones(task.n_objectives)
         self.recent = np.zeros((0, task.n_objectives))
-        self.spent = 0
+        self.spent = self.unframed = 0
 
     @abstractmethod
     def propose(self, width: int) -> np.ndarray: ...
 
     @abstractmethod
-    def learn(self, values: np.ndarray, gains: np.ndarray) -> None:
-        """`gains` says how much each row has added to the front."""
+    def learn(self, values: np.ndarray) -> None:
+        """Take the values of `rows`, and `note` them."""
 
     def welcome(self, inbox: Inbox) -> None:
         """Use what has come, beyond putting it on the front."""
 
     def promise(self) -> float:
-        return 1.0
+        """High at first, since a search needs some evaluations before it can show its worth."""
+        return 1 + OPENING / (1 + (self.spent / (TRIAL * (self.domain.n + 5))) ** 2)
 
     def ask(self, width: int) -> np.ndarray:
         self.rows = self.propose(width)
         return self.rows
 
     def tell(self, values: np.ndarray) -> None:
-        costs = costs_of(values, self.task.n_objectives)
-        lead = np.minimum(leads(self.front.costs, costs, self.extent), 1) * (values[:, VIOLATION] == 0)
         self.spent += len(values)
-        self._note(self.rows, values)
-        self.learn(values, lead * np.sqrt(lead))
+        self.learn(values)
 
     def export(self) -> Export:
         own = [row.tobytes() not in self.heard for row in self.front.rows]
@@ -54,7 +54,7 @@ class Spreading(Search):
 
     def receive(self, inbox: Inbox) -> None:
         if len(inbox.rows):
-            self._note(inbox.rows, inbox.values)
+            self.note(inbox.rows, inbox.values)
             self.heard.update(map(np.ndarray.tobytes, inbox.rows))
             self.heard.intersection_update(map(np.ndarray.tobytes, self.front.rows))
         self.welcome(inbox)
@@ -63,15 +63,22 @@ class Spreading(Search):
         """Costs in units in which the front runs from about 0 to 1."""
         return (costs_of(values, self.task.n_objectives) - self.low) / self.extent
 
-    def _note(self, rows: np.ndarray, values: np.ndarray) -> None:
-        entered, m = self.front.add(rows, values), self.task.n_objectives
+    def gains(self, values: np.ndarray) -> np.ndarray:
+        """How much each row would add to the front: between the width and the area of what it alone dominates."""
+        lead = leads(self.front.costs, costs_of(values, self.task.n_objectives), self.extent)
+        lead = np.minimum(lead, 1) * (values[:, VIOLATION] == 0)
+        return lead * np.sqrt(lead)
+
+    def note(self, rows: np.ndarray, values: np.ndarray) -> None:
+        m = self.task.n_objectives
+        self.unframed += len(rows) if self.front.add(rows, values) else 0
         if len(self.front.costs) < FRAMED_ALONE * m:
             sound = costs_of(values[values[:, VIOLATION] < np.inf], m)
             self.recent = np.concatenate([self.recent, sound])[-64:]
             if len(self.recent):
                 self.low, self.extent = frame(np.concatenate([self.front.costs, self.recent]))
-        elif entered:
-            self.low, self.extent = frame(self.front.costs)
+        elif self.unframed >= REFRAME:
+            self.unframed, (self.low, self.extent) = 0, frame(self.front.costs)
 
 
 class Bandit:

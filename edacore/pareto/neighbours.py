@@ -7,11 +7,11 @@ import numpy as np
 
 from edacore.kernels import kernel, random_below, random_bits, stream
 from edacore.pareto.base import Bandit, Spreading
-from edacore.pareto.populations import Decomposition, Dominance, Ranking
+from edacore.pareto.effects import Effects
+from edacore.pareto.populations import MAX_ENTRIES, Decomposition, Dominance
 from edacore.search.base import Inbox, Task
 
-DIFFERENCE, PARTIAL, MUTATION, CROSSOVER, PAIR, BETWEEN = range(6)
-MAX_ENTRIES = 2**22  # of a population that has grown by itself
+DIFFERENCE, PARTIAL, MUTATION, CROSSOVER, PAIR, BETWEEN, GUIDED = range(7)
 GROW, FLOOR, SURV = 0.5, 0.3, 0.5
 
 
@@ -20,15 +20,16 @@ class Neighbours(Spreading):
         self,
         task: Task,
         rng: np.random.Generator,
+        ranking: type[Dominance | Decomposition],
         *,
-        ranking: Ranking = "dominance",
         population: Annotated[int | None, 4, 2000] = None,
     ) -> None:
         super().__init__(task, rng)
-        self.population = Dominance(task) if ranking == "dominance" else Decomposition(task, rng)
-        self.fixed_size, self.state = population, stream(rng)
-        self.by_gain, self.by_survival = Bandit(6, 0.95, FLOOR), Bandit(6, 0.95, FLOOR)
-        self.moves = np.zeros(0, np.int64)
+        self.population, self.fixed_size, self.state = ranking(task, rng), population, stream(rng)
+        self.effects = Effects(task) if Effects.serve(task) else None
+        kinds = GUIDED + bool(self.effects)
+        self.by_gain, self.by_survival = Bandit(kinds, 0.95, FLOOR), Bandit(kinds, 0.95, FLOOR)
+        self.moves, self.parents, self.parent_values = np.zeros(0, np.int64), task.no_rows(), task.no_values()
 
     @property
     def size(self) -> int:
@@ -37,29 +38,42 @@ class Neighbours(Spreading):
         return self.fixed_size or max(int(min(max(grown, 32), 256, MAX_ENTRIES / self.domain.n)), 8)
 
     def propose(self, width: int) -> np.ndarray:
-        domain, pool = self.domain, self.population
-        if len(pool.rows) < 4 or not self.spent:
-            self.moves = self.moves[:0]
-            return domain.sample(max(width, self.size), self.rng)
+        domain, pool, front, rng = self.domain, self.population, self.front, self.rng
+        if not self.spent:
+            return domain.sample(max(width, self.size), rng)
         shares = SURV * self.by_survival.shares() + (1 - SURV) * self.by_gain.shares()
         count = max(width, self.size // 2, 16)
-        self.moves = shares.cumsum()[:-1].searchsorted((np.arange(count) + self.rng.random()) / count)
-        rows, values = pool.rows, pool.values
-        chosen = _relatives(self.scaled(values), self.moves, self.state)
-        between = np.flatnonzero(self.moves == BETWEEN)
-        family = rows[chosen]
-        if len(self.front.costs) > 2:
-            family[between] = self.front.rows[_gaps(self.front.costs, self.extent, len(between), self.state)]
-        children = _breed(domain.to_unit(family), self.moves, domain.cardinalities, domain.ordered, self.state)
+        self.moves = shares.cumsum()[:-1].searchsorted((np.arange(count) + rng.random()) / count)
+        scaled = self.scaled(pool.values)
+        chosen = _relatives(scaled, count, self.state)
+        family, self.parent_values = pool.rows[chosen], pool.values[chosen[:, 0]]
+        if len(front.costs) > 2:
+            between = np.flatnonzero(self.moves == BETWEEN)
+            gaps = _gaps(front.costs, self.extent, len(between), self.state)
+            family[between], self.parent_values[between] = front.rows[gaps], front.values[gaps[:, 0]]
+        self.parents = family[:, 0]
+        unit = domain.to_unit(family)
+        children = _breed(unit, self.moves, domain.cardinalities, domain.ordered, self.state)
         # The way through the unit cube rounds, and a variable that stays must stay exactly.
-        return np.where(np.isnan(children), family[:, 0], domain.from_unit(np.nan_to_num(children, nan=0.5)))
+        rows = np.where(children == unit[:, 0], self.parents, domain.from_unit(children))
+        if self.effects:
+            guided = np.flatnonzero(self.moves == GUIDED)
+            leaning = 1 - np.clip(scaled[chosen[guided, 0]], 0, 1)  # each parent goes on in its own direction
+            weights = np.maximum(leaning + rng.uniform(-0.4, 0.4, leaning.shape), 1e-3) / self.extent
+            rows[guided] = self.effects.improved(self.parents[guided], self.parent_values[guided], weights, self.state)
+        return rows
 
-    def learn(self, values: np.ndarray, gains: np.ndarray) -> None:
+    def learn(self, values: np.ndarray) -> None:
+        gains = self.gains(values)
+        self.note(self.rows, values)
         stay = self.population.merge(self.rows, values, self.size, self.low, self.extent)
         if len(self.moves):
-            cost = np.bincount(self.moves, minlength=6)
-            self.by_gain.note(np.bincount(self.moves, gains, 6) / (gains.sum() or 1), cost)
-            self.by_survival.note(np.bincount(self.moves[stay], minlength=6), cost)
+            cost = np.bincount(self.moves, minlength=len(self.by_gain.cost))
+            self.by_gain.note(np.bincount(self.moves, gains, len(cost)) / (gains.sum() or 1), cost)
+            stay = stay[(self.rows[stay] != self.parents[stay]).any(axis=1)]
+            self.by_survival.note(np.bincount(self.moves[stay], minlength=len(cost)), cost)
+            if self.effects:
+                self.effects.learn(self.parents, self.parent_values, self.rows, values)
 
     def welcome(self, inbox: Inbox) -> None:
         if len(inbox.rows):
@@ -85,10 +99,10 @@ def _near(scaled: np.ndarray, centre: int, other: int, draws: int, state: np.nda
 
 
 @kernel
-def _relatives(scaled: np.ndarray, moves: np.ndarray, state: np.ndarray) -> np.ndarray:
+def _relatives(scaled: np.ndarray, count: int, state: np.ndarray) -> np.ndarray:
     """For each child a parent and two others, from its neighbourhood or now and then from anywhere."""
-    chosen = np.empty((len(moves), 3), np.int64)
-    for i in range(len(moves)):
+    chosen = np.empty((count, 3), np.int64)
+    for i in range(count):
         parent = random_below(state, len(scaled))
         draws = 2 if random_below(state, 5) == 0 else 4 + random_below(state, len(scaled) // 4 + 1)
         first = _near(scaled, parent, parent, draws, state)
@@ -135,7 +149,7 @@ def _mutated(unit: float, cardinality: int, ordered: bool, state: np.ndarray) ->
 def _breed(
     family: np.ndarray, moves: np.ndarray, cardinalities: np.ndarray, ordered: np.ndarray, state: np.ndarray
 ) -> np.ndarray:
-    """A child in the unit cube for each parent and its two relatives, with NaN where it keeps the parent's value."""
+    """A child in the unit cube for each parent and its two relatives."""
     n = family.shape[2]
     children = np.empty((len(moves), n))
     for i in range(len(moves)):
@@ -170,9 +184,7 @@ def _breed(
                     other = random_below(state, n)
             child[other] = _mutated(x[other], cardinalities[other], ordered[other], state)
         for j in range(n):
-            if child[j] == x[j]:
-                child[j] = np.nan
-            elif not 0 <= child[j] <= 1:
+            if not 0 <= child[j] <= 1:
                 bound = 1.0 if child[j] > 1 else 0.0
                 child[j] = bound if random_below(state, 2) else bound + _uniform(state) * (x[j] - bound)
     return children

@@ -1,7 +1,5 @@
 """Two ways to rank on several objectives: by dominance, and by decomposition into scalar subproblems."""
 
-from typing import Literal
-
 import numpy as np
 
 from edacore.kernels import kernel
@@ -9,8 +7,7 @@ from edacore.pareto.spread import best_spread, costs_of
 from edacore.ranking import VIOLATION
 from edacore.search.base import Task
 
-Ranking = Literal["dominance", "decomposition"]
-
+MAX_ENTRIES = 2**22  # of a population that has grown by itself
 LEAST_WEIGHT = 1e-3  # so that no objective is ignored
 
 
@@ -35,7 +32,7 @@ class Directions:
 class Dominance:
     """The best rows by rank of dominance and then by spread, best first."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
         self.task, self.rows, self.values = task, task.no_rows(), task.no_values()
 
     def merge(self, rows: np.ndarray, values: np.ndarray, size: int, low: np.ndarray, extent: np.ndarray) -> np.ndarray:

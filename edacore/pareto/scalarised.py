@@ -54,7 +54,8 @@ class Scalarised(Spreading):
             self._next_subproblem()
         return self.search.ask(width)
 
-    def learn(self, values: np.ndarray, gains: np.ndarray) -> None:
+    def learn(self, values: np.ndarray) -> None:
+        self.note(self.rows, values)
         if self.turns:
             scalar = self._scalar(values)
             self.search.tell(scalar)
