@@ -109,14 +109,14 @@ def large():
 
 
 def memory():
-    print("| Model | Peak MB of a process, 20,000 evaluations at 10,000 bits |\n|---|---|")
+    print("| Model | Peak MB of a process, 50,000 evaluations at 10,000 bits |\n|---|---|")
     for name in ("umda", "comit", "linkage-tree"):
         subprocess.run([sys.executable, __file__, "--peak", name], check=True)
 
 
 def peak(name):
     islands.maximize(
-        trap, islands.Binary(10_000), models=[name], vectorized=True, max_evals=20_000, seed=1, backend="inline"
+        trap, islands.Binary(10_000), models=[name], vectorized=True, max_evals=50_000, seed=1, backend="inline"
     )
     print(f"| `{name}` | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} |")
 
