@@ -65,7 +65,7 @@ class Margins:
         return scores
 
     def rows(self, scores: np.ndarray) -> np.ndarray:
-        """Valid rows. Reals are mirrored at their bounds: clipped, they could all land there and lose their variance."""
+        """Valid rows. Reals are mirrored at their bounds: clipped, they could all land there and stay."""
         domain, rows, z = self.domain, np.empty(scores.shape), scores[:, self.ordered]
         for column, edges in self.edges.items():
             rows[:, column] = normal_quantile(edges[1:-1]).searchsorted(scores[:, column])

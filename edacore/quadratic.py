@@ -2,7 +2,7 @@
 
 import numpy as np
 
-FARTHEST = 1e5
+FARTHEST = 1e5  # a step without the constraints, where the ranges are 1
 SLACK = 1e-7  # how far a constraint yields, so that a step exists even where the constraints conflict
 
 

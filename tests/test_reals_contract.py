@@ -19,7 +19,7 @@ SPACES = {
     "one": [(0, 1)],
     "reals": [(-5, 5)] * 4,
     "extreme": {"wide": Real(-1e300, 1e300), "narrow": Real(1e9, 1e9 + 1e-6), "log": Real(1e-200, 1e200, log=True)},
-    "mixed": {"r": Real(1e-3, 1, log=True, size=2), "i": Integer(0, 9), "c": Choice("a b c".split()), "b": Binary(2)},
+    "mixed": {"r": Real(1e-3, 1, log=True, size=2), "i": Integer(0, 9), "c": Choice(["a", "b", "c"]), "b": Binary(2)},
     "integers": Integer(0, 10**9, size=3),
     "choices": Choice(range(300), size=2),
 }

@@ -190,7 +190,7 @@ def test_merged_linkage_orders_a_vine_and_makes_blocks():
 @pytest.mark.parametrize("learn", [gaussian.learn, normal.learn_copula])
 def test_a_real_follows_a_choice_in_no_order(learn):
     rng, centres = np.random.default_rng(0), np.array([0.0, 3.0, -3.0, 1.0])
-    domain = Space({"c": Choice("a b c d".split()), "r": Real(-5, 5)}).domain
+    domain = Space({"c": Choice(["a", "b", "c", "d"]), "r": Real(-5, 5)}).domain
     codes = rng.choice(4, 400, p=[0.1, 0.2, 0.3, 0.4])
     rows = np.column_stack([codes, centres[codes] + 0.1 * rng.standard_normal(400)])
     model = learn(Selection(rows, np.zeros(400), domain, rng, 400))

@@ -11,15 +11,14 @@ from edacore.strategy import default_population
 
 MAX_DOUBLINGS = 9
 MAX_ENTRIES = 4_000_000  # in a population that has grown by itself
-ILS = 0.5
-SMALL_SHARE = 0.5  # evaluations of the small runs for each one of the large runs
+SMALL_SHARE = 1 / 3  # evaluations of the small runs for each one of the large runs
 
 
 class Cma(Keeper):
     """BIPOP (Hansen, 2009): runs that double the population alternate with small, narrow ones.
 
-    Departures: the small runs get a third of the evaluations, not half, and start at a better migrant if there is a
-    new one; and a run that is settling above an earlier one is stopped.
+    Departures: the small runs get a quarter of the evaluations, not half; they start at a better migrant if there is
+    a new one, and otherwise half of them at the best point; and a run that settles above an earlier one is stopped.
     """
 
     def __init__(
@@ -67,10 +66,12 @@ class Cma(Keeper):
             growth, sigma = max(1, growth / 2) ** (rng.random() ** 2), sigma * 100 ** -rng.random()
         if (self.small or not self.runs) and self.behind and self.migrant.key < self.visited:
             start, self.visited = self.domain.to_unit(self.migrant.rows[0]), self.migrant.key
-        elif self.small and self.leader and rng.random() < ILS:
+        elif self.small and self.leader and rng.random() < 0.5:
             start = self.domain.to_unit(self.leader.rows[0])
         population = max(width, int(self.population * growth))
-        return Run(self.task, start, sigma, population, self.assisted and not self.small)
+        # A fit costs as much as sampling dozens of points, so later runs spread it over more evaluations.
+        least = max(width, self.spent // (2 * n * n + 50)) if self.assisted and not self.small else population
+        return Run(self.task, start, sigma, population, least)
 
     def shift(self, change: float) -> None:
         """The cost of every point has changed by this much."""

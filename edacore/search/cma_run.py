@@ -12,8 +12,9 @@ from edacore.search.keeper import Best
 from edacore.strategy import Strategy
 from edacore.surrogate import Surrogate
 
-MARGIN = 0.1
 EDGE = 0.01  # the share of a range over which the fold bends
+WIDEST = 0.3  # deviation, as a share of a range
+PENALTY = 40
 MAX_FULL = 400  # variables with a full covariance matrix
 
 
@@ -34,24 +35,29 @@ def unfold(unit: np.ndarray) -> np.ndarray:
 
 
 class Run:
-    """Integers keep a least deviation, and each choice has its own probabilities, with a least chance of change."""
+    """Integers keep a least deviation, and each choice has its own probabilities, with a least chance of change.
 
-    def __init__(self, task: Task, start: np.ndarray, sigma: float, population: int, assisted: bool) -> None:
+    While a surrogate can be trusted, as few as `least` points of a generation are evaluated.
+    """
+
+    def __init__(self, task: Task, start: np.ndarray, sigma: float, population: int, least: int) -> None:
         domain = self.domain = task.domain
         on_scale = domain.ordered | (domain.cardinalities == 2)
         self.scaled = np.flatnonzero(on_scale) if on_scale.any() else np.zeros(1, int)  # an idle stand-in
         counts, n = domain.cardinalities[self.scaled], len(self.scaled)
         self.strategy = Strategy(unfold(start[self.scaled]), sigma, population, full=n <= MAX_FULL)
-        self.margin = min(MARGIN, 4 * MARGIN / max(1, np.count_nonzero(~domain.real)))  # each one's chance of a change
+        self.margin = min(0.1, 0.4 / max(1, np.count_nonzero(~domain.real)))  # each one's chance of a change
         self.real = counts == 0
         self.floor = np.where(self.real, 0, 0.5 / np.maximum(counts, 1) / NormalDist().inv_cdf(1 - self.margin / 2))
+        self.ceiling = np.maximum(self.floor, max(WIDEST, sigma))
         self.rounded = not self.real.all()
         self.choices = {}
         for column in np.flatnonzero(~on_scale).tolist():
             count, trust = domain.cardinalities[column], max(0, 1 - 5 * sigma)
             self.choices[column] = (1 - trust) / count + trust * (np.arange(count) == int(start[column] * count))
-        assisted = assisted and n <= surrogate.MAX_VARIABLES and not self.choices
+        assisted = least < population and n <= surrogate.MAX_VARIABLES and not self.choices
         self.surrogate = Surrogate(n, task.no_values().shape[1], population) if assisted else None
+        self.least = max(least, 1 + population // 10)
         self.quota, self.pause, self.backoff = population, 0, 0  # evaluations a generation; generations unassisted
         self.z, self.rows, self.values = np.zeros((0, n)), task.no_rows(), task.no_values()
         self.points = self.z
@@ -80,8 +86,7 @@ class Run:
 
     def _sample(self, rng: np.random.Generator) -> None:
         strategy, model = self.strategy, self.surrogate
-        if self.rounded:
-            strategy.scales = np.maximum(strategy.scales, self.floor / strategy.sigma)
+        strategy.scales = np.minimum(np.maximum(strategy.deviations, self.floor), self.ceiling) / strategy.sigma
         z = rng.standard_normal((strategy.population, len(self.scaled)))
         guided = model is not None and model.fitted and not self.pause
         if model and guided and not (self.rounded or self.values.shape[1] > 2):
@@ -116,7 +121,7 @@ class Run:
         trusted = model.fit(fold(strategy.mean.copy()), strategy.inverse_root / strategy.deviations[:, None])
         complete = told.stop == size
         if trusted:
-            self.quota, self.backoff = max(1 + size // 10, told.stop // 2), 0
+            self.quota, self.backoff = max(self.least, told.stop // 2), 0
             return self.values if complete else model.predict(self.points)
         if complete:  # fitting is the main cost, so do it seldom where it does not help
             self.quota, self.pause, self.backoff = size, self.backoff // 2, min(self.backoff + 1, 16)
@@ -124,6 +129,8 @@ class Run:
 
     def _update(self, values: np.ndarray) -> None:
         order = ranking.order(values)
+        best, median = ranking.key(values[order[0]]), ranking.key(values[order[len(order) // 2]])
+        order = self._penalised(order)
         self.strategy.update(self.z[order])
         weights = self.strategy.weights
         for column, chances in self.choices.items():
@@ -131,10 +138,17 @@ class Run:
             rate = min(0.3, self.strategy.mass / (10 + len(chances) + 2 * self.domain.n))
             chances = np.maximum(chances + rate * (chosen - chances), self.margin / len(chances))
             self.choices[column] = chances / chances.sum()
-        best, median = ranking.key(values[order[0]]), ranking.key(values[order[len(order) // 2]])
         self.spread = distance(best, median)
         self.history.append(best if values is self.values else ranking.key(self.values[ranking.order(self.values)[0]]))
         self.rows = self.rows[order[: len(self.values)]]
+
+    def _penalised(self, order: np.ndarray) -> np.ndarray:
+        """Points lose rank by how far out they were drawn, or a wide run would wander among the mirror images."""
+        excess = np.abs(self.strategy.mean + self.strategy.steps(self.z) - 0.5) - (0.5 + EDGE)
+        if excess.max() <= 0:
+            return order
+        penalties = (np.maximum(excess[order], 0) ** 2).mean(axis=1)
+        return order[(np.arange(len(order)) + PENALTY * len(order) * penalties).argsort(kind="stable")]
 
     def shift(self, change: float) -> None:
         """The cost of every point has changed by this much."""
@@ -161,9 +175,8 @@ class Run:
             if later[patience // 2] >= earlier[patience // 2] and later[0] >= earlier[0]:
                 return True
         deviations = strategy.deviations
-        widest = deviations.max()
-        finest = deviations[self.real].max() if self.rounded and self.real.any() else widest
-        return bool(finest < 1e-15 or widest > 1e3 or strategy.axis_ratio > 3e7 or strategy.sigma < 1e-100)
+        finest = deviations.max(where=self.real, initial=0) if self.real.any() else 1
+        return bool(finest < 1e-15 or strategy.axis_ratio > 3e7 or not 1e-100 < strategy.sigma < 1e100)
 
 
 def distance(a: tuple[float, float], b: tuple[float, float]) -> float:

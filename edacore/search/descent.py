@@ -9,8 +9,6 @@ from edacore.ranking import COST
 PRECISION = 1e-15  # of a value, relative to its size
 CLEARANCE = 1e-12  # aim this far inside a constraint, as a share of the ranges, since only g <= 0 is feasible
 MAX_TRIALS = 8  # in a line search
-FIRST = 1
-GAIN = 0.25
 
 
 class Descent:
@@ -82,7 +80,7 @@ class Descent:
     def _aim(self, slopes: np.ndarray) -> None:
         gradient, normals, constraints = slopes[:, 0], slopes[:, 1:].T, self.value[COST + 1 :]
         if self.hessian is None:
-            self.hessian = np.eye(len(gradient)) * (np.linalg.norm(gradient) / FIRST or 1.0)
+            self.hessian = np.eye(len(gradient)) * (np.linalg.norm(gradient) or 1.0)
         elif len(self.step):
             change = (slopes - self.slopes) @ np.concatenate([[1], self.multipliers])  # of the Lagrangian's gradient
             quadratic.update_curvature(self.hessian, self.step, change)
@@ -131,28 +129,29 @@ class Descent:
         bend = merit - self.level - self.slope * length
         ratio = -self.slope * length / (2 * bend) if bend > 0 else np.inf  # to the vertex of a parabola
         if not self.found:
-            self.length = length * min(max(ratio, 0.03), 0.5)
-            if merit == np.inf:  # objectives often fail on a bound and nowhere else
-                self.length = length * (0.9 if self.trials == 1 else 0.3)
-            if self.trials >= (
-                MAX_TRIALS if self.iterations else 2 * MAX_TRIALS
-            ) or -self.slope * self.length < PRECISION * abs(self.level):
-                self._fail()
-        elif (
-            improved
-            and self.trials < MAX_TRIALS
-            and not len(self.penalties)
-            and abs(1 - 1 / ratio) ** 2 > GAIN + 1 / len(self.free) ** 2
-        ):
-            self.length = length * min(ratio, 8)  # a gradient is dear, so a better step is worth another trial
+            self._backtrack(length, ratio, merit)
+        elif improved and self.trials < MAX_TRIALS and not len(self.penalties) and self._worth_a_trial(ratio):
+            self.length = length * min(ratio, 8)
         else:
             _, self.row, self.value = self.found
             point = self.domain.to_unit(self.row)
             self.step, self.point = (point - self.point)[self.free], point
             self.iterations += 1
             self.searching = False
-            if self.trials >= 5 and length < 1e-3 and self.iterations > 3:
+            if self.trials >= 5 and length < 1e-3 and self.iterations > 3:  # the gradient is not to be believed
                 self._fail()
+
+    def _worth_a_trial(self, ratio: float) -> bool:
+        """Whether the vertex would add enough to the gain, given that a new gradient costs a point per variable."""
+        return (1 - 1 / ratio) ** 2 > 0.25 + 1 / len(self.free) ** 2
+
+    def _backtrack(self, length: float, ratio: float, merit: float) -> None:
+        self.length = length * min(max(ratio, 0.03), 0.5)
+        if merit == np.inf:  # objectives often fail on a bound and nowhere else
+            self.length = length * (0.9 if self.trials == 1 else 0.3)
+        allowed = MAX_TRIALS if self.iterations else 2 * MAX_TRIALS  # the first step's length is a guess
+        if self.trials >= allowed or -self.slope * self.length < PRECISION * abs(self.level):
+            self._fail()
 
     def _fail(self) -> None:
         self.done = self.central

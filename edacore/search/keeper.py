@@ -42,6 +42,7 @@ class Keeper(Search):
         self.best, self.migrant = Best(task), Best(task)
         self.rows = task.no_rows()
         self.spent = 0
+        self.filled = 1.0  # the recent share of `width` that its batches have had
 
     @abstractmethod
     def propose(self, width: int) -> np.ndarray: ...
@@ -56,6 +57,7 @@ class Keeper(Search):
     @np.errstate(all="ignore")
     def ask(self, width: int) -> np.ndarray:
         self.rows = self.propose(width)
+        self.filled += (min(1, len(self.rows) / width) - self.filled) / 4
         return self.rows
 
     @np.errstate(all="ignore")
@@ -65,7 +67,8 @@ class Keeper(Search):
         self.learn(values)
 
     def export(self) -> Export:
-        return Export(self.best.rows, self.best.values, promise=self.promise())
+        """Narrow batches would leave workers idle, so they lower its promise."""
+        return Export(self.best.rows, self.best.values, promise=self.promise() * self.filled**3)
 
     def receive(self, inbox: Inbox) -> None:
         self.migrant.offer(inbox.rows, inbox.values)

@@ -6,15 +6,16 @@ from edacore.domain import Domain
 from edacore.ranking import COST, VIOLATION
 
 MAX_ROUNDS = 400
-LOP = 3
-MISFITS = 3
+MAX_MISFITS = 3  # combinations in a row that are worse than their best part
+LOPSIDED = 3  # the ratio of the two sides of a bracket
 
 
 class Lines:
     """Each round tries one new value of each variable alone, and then the best values together.
 
     New values follow Brent-STEP (Baudis and Posik, 2015): the vertex of a parabola where one promises a gain, else
-    a point in the interval where the least curvature would give one. It departs in splitting intervals at random.
+    a point in the interval where the least curvature would give one. It departs in splitting near the middle at
+    random, and in splitting lopsided brackets.
     """
 
     def __init__(self, domain: Domain, row: np.ndarray, value: np.ndarray, patience: int) -> None:
@@ -66,7 +67,7 @@ class Lines:
         self.rounds += 1
         self.idle = 0 if notable else self.idle + 1
         exhausted = self.rounds > 2 and not count
-        if exhausted or self.misfits > MISFITS or self.idle > self.patience or self.rounds >= MAX_ROUNDS:
+        if exhausted or self.misfits > MAX_MISFITS or self.idle > self.patience or self.rounds >= MAX_ROUNDS:
             self.closing = self.misfits > 0 and np.count_nonzero(self.lowest) > 2
             self.done = not self.closing
 
@@ -102,5 +103,5 @@ class Lines:
         shift, behind, ahead = shift[each, deepest], widths[each, deepest], widths[each, deepest + 1]
         if self.rounds % 3:  # parabolas alone can creep up from one side, and leave the other unexplored
             split = np.sign(ahead - behind) * np.sqrt(ahead * behind)
-            shift = np.where(np.maximum(ahead / behind, behind / ahead) > LOP, split, shift)
+            shift = np.where(np.maximum(ahead / behind, behind / ahead) > LOPSIDED, split, shift)
         return np.where(promising, x[each, deepest + 1] + shift, places)

@@ -10,9 +10,7 @@ from edacore.search.keeper import Best, Keeper
 
 MAX_HOPS = 64  # variables moved from one point
 MAX_OPTIONS = 8
-OPENING, LATER = 20.0, 0.15
-SPAN = 8
-MIX = 0.2
+OPENING, LATER = 20.0, 0.25  # its promise
 
 
 class QuasiNewton(Keeper):
@@ -107,13 +105,11 @@ class QuasiNewton(Keeper):
 
     def promise(self) -> float:
         """It opens the search, since nothing is quicker where it works, and then keeps a small share."""
-        n = np.count_nonzero(self.domain.real)
-        if not self.domain.real.all() and not self.task.n_constraints:
-            return (
-                OPENING * (n / self.domain.n) ** 3
-                if self.starts <= 1 and not self.home and self.spent < SPAN * n * n + 100
-                else MIX
-            )
-        if self.starts <= 1:
-            return OPENING if self.spent < SPAN * n * n + 100 else 1.0
-        return LATER if self.domain.real.all() and not self.task.n_constraints else 1.0
+        reals, constrained = np.count_nonzero(self.domain.real), self.task.n_constraints > 0
+        share = (
+            1 if constrained else reals / self.domain.n
+        )  # CMA-ES moves integers better, unless constraints bind them
+        opening = 8 * reals**2 + 100
+        if self.starts <= 1 and (constrained or not self.home):
+            return OPENING * share**3 if self.spent < opening else 1.0
+        return (1.0 if constrained else LATER) / (1 + self.spent / (3 * opening))

@@ -10,10 +10,12 @@ from edacore.search.base import Export, Task
 from edacore.search.cma import Cma
 from edacore.search.grouping import Grouping
 from edacore.search.keeper import Best, Keeper
-from edacore.search.lines import Lines
+from edacore.search.lines import MAX_ROUNDS, Lines
 
 MAX_LINES = 128  # variables searched in one batch
-TOP, WEAK, FLOOR = 40.0, 0.4, 0.03
+TOP, STRONG, WEAK, FLOOR = 40.0, 4.0, 0.4, 0.03  # its promise
+OPENING_SWEEPS = 12
+PATIENCE = 12  # rounds of lines without a gain
 
 
 class Part:
@@ -41,7 +43,7 @@ class Separating(Keeper):
         self.lines: Lines | None = None
         self.context = Best(task)  # gives the variables outside the part their values
         self.before = self.context.key  # when the sweep over the parts began
-        self.claim, self.patience = TOP, 12
+        self.claim, self.patience, self.sweeps = TOP, PATIENCE, 0
 
     def propose(self, width: int) -> np.ndarray:
         if not self.grouping.done:
@@ -103,13 +105,14 @@ class Separating(Keeper):
     def _begin_sweep(self) -> None:
         violation, cost = self.context.key
         gained = (violation, cost + 1e-10 * abs(cost)) < self.before
-        if self.before[0] < np.inf:
+        self.sweeps += 1
+        if self.sweeps > 1:
             blocks = self.decisive and self.parts[-1].cma is not None
-            self.claim = (
-                min(2 * self.claim, TOP if self.decisive else WEAK) if gained and not self.behind else self.claim / 4
-            )
-            self.claim = max(self.claim, 3.0 if blocks else FLOOR)
-            self.patience = 12 if gained else 2 * self.patience
+            early = self.sweeps <= OPENING_SWEEPS  # a block needs some sweeps to catch up with other searches
+            self.claim *= 2 if gained and (not self.behind or (blocks and early)) else 0.25
+            most = (TOP if early else STRONG) if self.decisive else WEAK
+            self.claim = max(min(self.claim, most), STRONG / 2 if blocks else FLOOR)
+            self.patience = PATIENCE if gained else min(2 * self.patience, MAX_ROUNDS)
         if not gained or not self.separable:
             self.context.offer(self.migrant.rows, self.migrant.values)
         self.before = self.context.key
