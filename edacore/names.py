@@ -1,8 +1,9 @@
 """Checks on names and counts that users type."""
 
+import contextlib
 import difflib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
@@ -14,6 +15,15 @@ def check_name(kind: str, name: object, known: Iterable[str]) -> None:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from: {', '.join(names) or 'none'}"
     raise ValueError(f"unknown {kind} {name!r}; {hint}")
+
+
+@contextlib.contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Say where a refusal comes from."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
 
 
 def whole_number(name: str, value: Any, least: float = 1, most: float = 2**62) -> int:

@@ -1,5 +1,8 @@
 """A distributed black-box optimizer: estimation-of-distribution islands that merge what they learn."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from edacore.spaces import Binary, Choice, Integer, Real
 from islands.api import load, maximize, minimize
 from islands.command import Command
@@ -7,6 +10,12 @@ from islands.errors import Interrupted, ObjectiveError, SaveError
 from islands.migration import Exchange
 from islands.result import Result
 from islands.settings import Island
+
+if TYPE_CHECKING:
+    from islands.optimizer import Optimizer
+    from islands.studies import Study, compare
+
+_LAZY = {"Optimizer": "islands.optimizer", "Study": "islands.studies", "compare": "islands.studies"}
 
 __all__ = [
     "Binary",
@@ -17,10 +26,19 @@ __all__ = [
     "Interrupted",
     "Island",
     "ObjectiveError",
+    "Optimizer",
     "Real",
     "Result",
     "SaveError",
+    "Study",
+    "compare",
     "load",
     "maximize",
     "minimize",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'islands' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)

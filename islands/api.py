@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from edacore import kernels
 from edacore.spaces import Space
+from islands.adapters import adapted
 from islands.archipelago import Archipelago, assemble
 from islands.command import Command
 from islands.course import Course
@@ -25,10 +26,10 @@ if TYPE_CHECKING:
     from islands.storage.folder import RunFolder
 
 
-def minimize(objective: Callable[[Any], Any], space: Any, **settings: Any) -> Result:
+def minimize(objective: Any, space: Any = None, **settings: Any) -> Result:
     """Search `space` for the point where `objective` is least.
 
-    objective: a function of one point, or a `Command`.
+    objective: a function of one point, or a `Command`; or an `ioh` or pymoo problem, which brings its space and sense.
     space: a `Binary`, `Integer`, `Choice` or `Real`, a dict of them, or a list of (low, high) pairs.
     max_evals, max_time, target: when to stop. At least one is needed.
     seed: fixes the result, on any backend and any number of workers.
@@ -39,12 +40,12 @@ def minimize(objective: Callable[[Any], Any], space: Any, **settings: Any) -> Re
     `islands.settings.Settings` lists the other keywords, and docs/reference.md describes them all.
     Raises ValueError on bad input before anything starts. `ObjectiveError` and `Interrupted` carry `.result`.
     """
-    return optimise(objective, Space(space), Settings.of(settings), sign=1.0)
+    return optimise(*adapted(objective, space, settings, sign=1.0))
 
 
-def maximize(objective: Callable[[Any], Any], space: Any, **settings: Any) -> Result:
+def maximize(objective: Any, space: Any = None, **settings: Any) -> Result:
     """Search `space` for the point where `objective` is greatest. The arguments are those of `minimize`."""
-    return optimise(objective, Space(space), Settings.of(settings), sign=-1.0)
+    return optimise(*adapted(objective, space, settings, sign=-1.0))
 
 
 def load(run_dir: str | os.PathLike[str]) -> Result:

@@ -69,3 +69,14 @@ class Result:
         from islands.plots import overview
 
         return overview(self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that works offline."""
+        from islands.reports import write
+
+        write(self, path)
+
+    def _repr_html_(self) -> str:
+        from islands.reports.run_page import brief
+
+        return brief(self)

@@ -21,19 +21,19 @@ def write_csv(result: "Result", path: str | os.PathLike[str]) -> None:
     objectives = [f"fun[{j}]" for j in range(result.fun.shape[1])] if several else ["fun"]
     with open(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_cell, [*objectives, *space.labels]))
+        writer.writerow(map(cell, [*objectives, *space.labels]))
         for x, fun in zip(result.x, result.fun.tolist(), strict=True) if several else [(result.x, [result.fun])]:
-            writer.writerow(map(_cell, [*fun, *_entries(x, space)]))
+            writer.writerow(map(cell, [*fun, *entries(x, space)]))
 
 
-def _entries(point: Any, space: "Space") -> Iterator[Any]:
+def entries(point: Any, space: "Space") -> Iterator[Any]:
     if not space.named:
         yield from point if space.n > 1 or space.blocks[0].options is None or not space.blocks[0].scalar else [point]
     for key, block in zip(space.keys, space.blocks, strict=False):
         yield from [point[key]] if block.scalar else point[key]
 
 
-def _cell(value: Any) -> Any:
+def cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     if isinstance(value, numbers.Number):
         return value

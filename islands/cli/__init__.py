@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from islands.cli import models, run
+from islands.cli import models, report, run, study
 from islands.errors import Interrupted, ObjectiveError
 
 app = typer.Typer(
@@ -15,6 +15,8 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.resume)
+app.command()(report.report)
+app.command()(study.study)
 app.command()(models.models)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edacore.names import check_name
+from edacore.names import check_name, naming
 from edacore.spaces import Binary, Block, Choice, Integer, Real, Space
 from islands import problems
 from islands.api import optimise
@@ -78,44 +78,36 @@ def _known(spec: str, own: dict[str, Any], options: dict[str, Any]) -> Job:
 
 def read(path: Path) -> Job:
     """Paths in the file are relative to the file. Raises ValueError with the file's name and the key at fault."""
-    if not path.is_file():
-        raise ValueError(f"{path}: no such file")
-    with _naming(path):
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        with contextlib.chdir(path.parent):
-            return _job(_spelt(table))
+    with opened(path) as table:
+        return job_of(table)
 
 
 @contextlib.contextmanager
-def _naming(place: object) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
+def opened(path: Path) -> Iterator[dict[str, Any]]:
+    """The file's table, with its folder as the working one, and its name before each refusal."""
+    if not path.is_file():
+        raise ValueError(f"{path}: no such file")
+    with naming(path):
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with contextlib.chdir(path.parent):
+            yield spelt(table)
 
 
-def _spelt(table: dict[str, Any]) -> dict[str, Any]:
+def spelt(table: dict[str, Any]) -> dict[str, Any]:
     """Keys may be typed as the command line's options are."""
-    spelt = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if len(spelt) < len(table):
+    keyed = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(keyed) < len(table):
         raise ValueError(f"a key stands twice among {', '.join(table)}")
-    return spelt
+    return keyed
 
 
-def _job(table: dict[str, Any]) -> Job:
+def job_of(table: dict[str, Any]) -> Job:
     arguments = [field.name for field in dataclasses.fields(Settings) if field.name != "callback"]
     for key in table:
         check_name("key", key, [*SOURCES, "space", "maximize", *arguments])
-    settings = {key: value for key, value in table.items() if key in arguments}
+    settings = with_objects({key: value for key, value in table.items() if key in arguments})
     if not isinstance(maximize := table.get("maximize", False), bool):
         raise ValueError(f"maximize must be true or false, not {maximize!r}")
-    if isinstance(settings.get("models"), list):
-        settings["models"] = list(map(_island, settings["models"]))
-    if isinstance(settings.get("exchange"), dict):
-        with _naming("exchange"):
-            for key in (exchange := _spelt(settings["exchange"])):
-                check_name("key", key, (field.name for field in dataclasses.fields(Exchange)))
-            settings["exchange"] = Exchange(**exchange)
     if isinstance(settings.get("run_dir"), str):
         settings["run_dir"] = Path(settings["run_dir"]).expanduser().absolute()
     Settings.of({"run_dir": "."} | settings)  # the command line may yet give the folder
@@ -124,15 +116,28 @@ def _job(table: dict[str, Any]) -> Job:
     return Job(function, space, maximize, settings)
 
 
+def with_objects(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings with an `Island` or an `Exchange` for each table that describes one."""
+    settings = dict(settings)
+    if isinstance(settings.get("models"), list):
+        settings["models"] = list(map(_island, settings["models"]))
+    if isinstance(settings.get("exchange"), dict):
+        with naming("exchange"):
+            for key in (exchange := spelt(settings["exchange"])):
+                check_name("key", key, (field.name for field in dataclasses.fields(Exchange)))
+            settings["exchange"] = Exchange(**exchange)
+    return settings
+
+
 def _objective(table: dict[str, Any], space: Any) -> tuple[Callable[[Any], Any], Any]:
     if sum(key in table for key in SOURCES) != 1:
         raise ValueError('give one of objective = "file.py:function" and command = ["program", "{variable}"]')
     function: Callable[[Any], Any]
     if "command" in table:
-        with _naming("command"):
+        with naming("command"):
             function = Command(table["command"])
     else:
-        with _naming("objective"):
+        with naming("objective"):
             function, module = load_function(str(table["objective"]))
         space = getattr(module, "space", None) if space is None else space
     if space is None:
@@ -150,7 +155,7 @@ def _island(entry: Any) -> Any:
 
 def _space(given: Any, arguments: list[str]) -> Any:
     if not isinstance(given, dict):
-        with _naming("space"):
+        with naming("space"):
             Space(given)
         return given
     if any(key.lower() in KINDS and not isinstance(value, dict) for key, value in given.items()):
@@ -162,10 +167,10 @@ def _space(given: Any, arguments: list[str]) -> Any:
 
 
 def _variable(key: str, given: Any) -> Any:
-    with _naming(key):
+    with naming(key):
         if not isinstance(given, dict):
             raise ValueError(f"expected a table such as {{ real = [0, 1] }}, not {given!r}")
-        given = _spelt(given)
+        given = spelt(given)
         for name in given:
             check_name("key", name, (*KINDS, "size", "log"))
         kinds = [kind for kind in KINDS if kind in given]

@@ -16,7 +16,7 @@ from islands.storage.plain import plain
 def show(optimise: Callable[[], Result], as_json: bool) -> None:
     """Run, and print the result; also the result so far of a run that fails or is interrupted."""
     try:
-        with _stdout_to_stderr() if as_json else contextlib.nullcontext():
+        with stdout_to_stderr() if as_json else contextlib.nullcontext():
             result = optimise()
     except (ObjectiveError, Interrupted, SaveError) as error:
         if error.result and error.result.x is not None:
@@ -26,7 +26,7 @@ def show(optimise: Callable[[], Result], as_json: bool) -> None:
 
 
 @contextlib.contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
+def stdout_to_stderr() -> Iterator[None]:
     """Whatever the objective prints, from Python or not, must stay out of the JSON."""
     kept = os.dup(1)
     os.dup2(2, 1)

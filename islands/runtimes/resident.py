@@ -69,6 +69,10 @@ class Resident:
         began = time.monotonic()
         return self.objective.evaluate(rows, began + seconds), time.monotonic() - began
 
+    def apply(self, function: Any, *arguments: Any) -> Any:
+        """For a study, whose actors make whole runs."""
+        return function(self.objective, *arguments)
+
     def step(self, arrivals: dict[int, Arrival], todo: list[Shift]) -> list[Worked]:
         """Have islands take their receipts and say what they want next."""
         self._admit(arrivals)

@@ -10,7 +10,7 @@ import numpy as np
 from edacore.ranking import COST
 from islands.objective import Objective
 from islands.receipts import Receipt
-from islands.tables import _cell as cell
+from islands.tables import cell
 
 
 def heading(objective: Objective) -> bytes:

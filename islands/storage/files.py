@@ -5,6 +5,19 @@ import os
 from pathlib import Path
 from typing import Any
 
+import filelock
+
+
+def take(path: Path, lock: filelock.BaseFileLock) -> None:
+    """Make the folder, and keep other processes out of it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise ValueError(f"{path} is in use by another run") from None
+    except OSError as error:
+        raise ValueError(f"run_dir {path} cannot be used: {error.strerror}") from None
+
 
 def replace(path: Path, data: bytes) -> None:
     """All of `data`, or what was there before."""

@@ -48,13 +48,7 @@ class RunFolder:
     def claim(self, description: dict[str, Any], job: dict[str, Any] | None) -> None:
         """Take the folder for this run, or raise ValueError and leave it as it was."""
         path = self.path
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            self.lock.acquire()
-        except filelock.Timeout:
-            raise ValueError(f"{path} is in use by another run") from None
-        except OSError as error:
-            raise ValueError(f"run_dir {path} cannot be used: {error.strerror}") from None
+        files.take(path, self.lock)
         if (path / RUN).exists():
             self._check(description)
         elif taken := [name for name in (RESULT, POPULATIONS, EVALUATIONS, STATE) if (path / name).exists()]:

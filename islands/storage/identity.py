@@ -26,7 +26,7 @@ def describe(function: Any, space: Space, settings: Settings, sign: float) -> di
     names = (field.name for field in dataclasses.fields(settings) if field.name not in FREE)
     given = {name: plain(getattr(settings, name)) for name in names}
     return {
-        "objective": {"name": _name(function), "hash": _hash(function)},
+        "objective": {"name": name_of(function), "hash": _hash(function)},
         "sense": "minimize" if sign > 0 else "maximize",
         "space": [_variable(block) for block in space.blocks],
         "keys": plain(space.keys) if space.named else None,
@@ -94,9 +94,9 @@ def _declared(variable: dict[str, Any]) -> Any:
     return Integer(variable["low"], variable["high"], size=size) if kind == "integer" else Binary(size)
 
 
-def _name(function: Any) -> str:
+def name_of(function: Any) -> str:
     if isinstance(function, functools.partial):
-        return _name(function.func)
+        return name_of(function.func)
     if isinstance(function, Command):
         return function.given[0]
     return getattr(function, "__name__", type(function).__name__)

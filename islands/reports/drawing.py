@@ -1,0 +1,36 @@
+"""What the figures of runs and studies share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+Maker = Callable[..., Figure]  # `Figure` for a report; pyplot's `figure` for the user, so that a notebook shows it
+MAX_LABEL = 40
+
+
+def label(name: str) -> str:
+    """Matplotlib would read text between dollar signs as a formula, and a leading underscore hides a legend's entry."""
+    short = name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL // 2]}…{name[1 - MAX_LABEL // 2 :]}"
+    return " " * short.startswith("_") + short.replace("$", r"\$")
+
+
+def colour(index: int) -> Any:
+    """Ten strong colours, and then their pale kin."""
+    return colormaps["tab20"](2 * index % 20 + index // 10 % 2)
+
+
+def scale_to(axes: Axes, values: Iterable[float], axis: str = "y") -> None:
+    """A log scale where the values span several powers of ten."""
+    finite = np.array([value for value in values if np.isfinite(value)])
+    positive = finite[finite > 0]
+    if len(positive) and finite.min() >= 0 and positive.max() > 1000 * positive.min():
+        scale = axes.set_yscale if axis == "y" else axes.set_xscale
+        if finite.min() > 0:
+            scale("log")
+        else:
+            scale("symlog", linthresh=max(10 ** np.floor(np.log10(positive.min())), positive.max() * 1e-30))
+            axes.set(**{f"{axis}lim": (0, 2 * positive.max())})

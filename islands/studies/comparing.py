@@ -1,0 +1,126 @@
+"""`compare`."""
+
+import contextlib
+import numbers
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from edacore.names import check_name, whole_number
+from islands.display import warn, watched
+from islands.errors import ObjectiveError
+from islands.objective import Objective
+from islands.settings import Settings
+from islands.studies import arms as arming
+from islands.studies import cases as casing
+from islands.studies.cases import Case
+from islands.studies.design import Design
+from islands.studies.folder import StudyFolder
+from islands.studies.runs import Errand, Run, perform
+from islands.studies.study import Study
+from islands.version import fingerprint
+
+MAX_RUNS = 1_000_000
+OWN = ("backend", "workers", "address", "resources", "run_dir", "progress")
+OF_PROBLEMS = (*casing.SETTINGS, "maximize", "precision")
+
+
+def compare(
+    arms: Mapping[str, Mapping[str, Any]],
+    problems: Any,
+    *,
+    seeds: int | Iterable[int] = 30,
+    controls: bool | str = False,
+    alpha: float = 0.05,
+    **settings: Any,
+) -> Study:
+    """Run every arm on every problem with every seed, at equal budgets, and test the differences.
+
+    arms: settings by name: `models`, `n_islands`, `exchange`, `allocation` and `width`.
+    problems: a list, or a dict by name. Each is a built-in name, an instance file, an `ioh` or pymoo problem,
+        a pair (objective, space), or a dict with `problem` or `objective` and settings of its own.
+    seeds: a number n for the seeds 1 to n, or the seeds themselves.
+    controls: True adds the controls of each arm that mixes models; a name, those of that arm.
+    alpha: the chance of any false finding in the whole study.
+    max_evals: the budget of one run. It and the other settings of arms and problems are defaults for them all.
+    run_dir: where finished runs are kept. A later call runs only what is missing.
+    backend, workers, address, resources, progress: as for `minimize`; a worker makes whole runs.
+
+    Raises ValueError on bad input before anything starts. docs/studies.md has the details.
+    """
+    for name in settings:
+        check_name("argument", name, ("seeds", "controls", "alpha", *OWN, *OF_PROBLEMS, *arming.SETTINGS))
+
+    def those(names: Iterable[str]) -> dict[str, Any]:
+        return {name: settings[name] for name in names if settings.get(name) is not None}
+
+    if isinstance(alpha, bool) or not isinstance(alpha, numbers.Real) or not 0 < float(alpha) < 1:
+        raise ValueError(f"alpha must be a number between 0 and 1, not {alpha!r}")
+    own, numbered, cases = Settings.of(those(OWN)), _seeds(seeds), casing.cases_of(problems, those(OF_PROBLEMS))
+    armed = arming.arms_of(arms, those(arming.SETTINGS), cases, controls)
+    whole_number("the number of runs", len(armed.settings) * len(cases) * len(numbered), most=MAX_RUNS)
+    design = Design(
+        {name: arming.definition(arm) for name, arm in armed.settings.items()},
+        {case.name: case.definition() for case in cases},
+        numbered,
+        [list(pair) for pair in armed.pairs],
+        armed.ensembles,
+        float(alpha),
+    )
+    errands = [  # seed by seed, so that a study that is broken off has whole pairs
+        Errand(name, case.name, seed, case.settings | arm)
+        for seed in numbered
+        for case in cases
+        for name, arm in armed.settings.items()
+    ]
+    if own.folder is None:
+        return Study(design, _run(errands, cases, own, lambda _: None))
+    with contextlib.closing(StudyFolder(own.folder)) as folder:
+        runs = folder.claim(design)
+        done = {(run.arm, run.problem, run.seed) for run in runs}
+        errands = [errand for errand in errands if (errand.arm, errand.problem, errand.seed) not in done]
+        if errands and any(run.code != fingerprint() for run in runs):
+            warn(f"{own.folder} holds runs by another version of eda-islands, whose models may differ from these")
+        return Study(design, runs + _run(errands, cases, own, folder.add))
+
+
+def _seeds(seeds: Any) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return list(range(1, 1 + whole_number("seeds", seeds, most=MAX_RUNS)))
+    listed = [whole_number("a seed", seed, 0) for _, seed in zip(range(MAX_RUNS + 1), seeds, strict=False)]
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError("seeds must list one or more seeds, none of them twice")
+    return sorted(listed)
+
+
+def _run(errands: list[Errand], cases: list[Case], settings: Settings, keep: Callable[[Run], None]) -> list[Run]:
+    if not errands:
+        return []
+    objectives = {case.name: Objective(case.function, case.space, case.sign) for case in cases}
+    outcomes: Any = (perform(errand, objectives[errand.problem]) for errand in errands)
+    if settings.backend == "ray":
+        from islands.studies import pool
+
+        outcomes = pool.outcomes(errands, objectives, settings)
+    runs = []
+    with contextlib.closing(outcomes), _counter(len(errands), settings.progress) as count:
+        for outcome in outcomes:
+            if isinstance(outcome, ObjectiveError):
+                raise outcome
+            keep(outcome)
+            runs.append(outcome)
+            count()
+    return runs
+
+
+@contextlib.contextmanager
+def _counter(total: int, enabled: bool | None) -> Iterator[Callable[[], None]]:
+    if not (watched() if enabled is None else enabled):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task("runs", total=total)
+        yield lambda: bar.advance(task)

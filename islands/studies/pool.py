@@ -1,0 +1,89 @@
+"""A study's runs on Ray: each actor makes whole runs, one after another."""
+
+import collections
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from edacore.names import naming
+from islands.errors import ObjectiveError
+from islands.objective import Objective
+from islands.runtimes import cluster, local_ray, shipping
+from islands.runtimes.shipping import Parcel
+from islands.runtimes.workers import EVALUATOR, Call, Loss, Workers
+from islands.settings import Settings
+from islands.studies.runs import Errand, Run, perform
+
+POLL_SECONDS = 0.5
+MAX_CRASHES = 3  # of one run
+
+
+@dataclass
+class Crate(Parcel):
+    """A parcel for each problem. It opens as one objective, whose function finds a problem's by its name."""
+
+    parcels: dict[str, Parcel] = field(default_factory=dict)
+
+    def open(self, below: str) -> Objective:
+        objectives = {name: parcel.open(below) for name, parcel in self.parcels.items()}
+        return Objective(objectives.__getitem__, next(iter(objectives.values())).space)
+
+
+def outcomes(
+    errands: list[Errand], objectives: dict[str, Objective], settings: Settings
+) -> Iterator[Run | ObjectiveError]:
+    """In the order in which they end."""
+    crate = Crate(b"", "")
+    for name, objective in objectives.items():
+        with naming(name):
+            crate.parcels[name] = Parcel(shipping.pickled(objective), os.getcwd())
+    with cluster.connected(settings.address):
+        private = local_ray.is_ours()
+        for at, (name, parcel) in enumerate({} if private else crate.parcels.items()):
+            parcel.add_files(objectives[name])
+            parcel.sources = [] if at else parcel.sources  # they are the same for all
+        census = cluster.Census({"CPU": 0 if private else 1, **(settings.resources or {})})
+        if settings.resources and not (census.room or census.may_grow_to_fit()):
+            raise ValueError(census.shortage())
+        with contextlib.closing(Workers(crate, census)) as workers:
+            yield from Pool(errands, workers, settings.workers).drain()
+
+
+class Pool:
+    def __init__(self, errands: list[Errand], workers: Workers, limit: int | None) -> None:
+        self.waiting, self.workers, self.limit = collections.deque(errands), workers, limit
+        self.ended: list[Run | ObjectiveError] = []
+        self.crashes: collections.Counter[str] = collections.Counter()
+
+    def drain(self) -> Iterator[Run | ObjectiveError]:
+        while self.waiting or self.workers.calls or self.ended:
+            self._dispatch()  # first, so that no actor waits while the caller saves
+            ended, self.ended[:] = list(self.ended), []
+            yield from ended
+            if self.waiting or self.workers.calls:
+                self.workers.wait(POLL_SECONDS)
+
+    def _dispatch(self) -> None:
+        workers, actors = self.workers, self.workers.of[EVALUATOR]
+        workers.census.refresh()
+        while len(actors) < min(self.limit or workers.census.room or 1, len(self.waiting) + len(workers.calls)):
+            workers.spawn(EVALUATOR)
+        for actor in actors:
+            if actor.idle and self.waiting:
+                errand = self.waiting.popleft()
+                call = Call([actor], self.ended.append, functools.partial(self._lost, errand), rows=1)
+                workers.call(call, "apply", _perform, errand)
+
+    def _lost(self, errand: Errand, loss: Loss) -> None:
+        self.crashes[str(errand)] += loss.cause == "crash"
+        if self.crashes[str(errand)] < MAX_CRASHES:
+            self.waiting.appendleft(errand)
+        else:
+            self.ended.append(ObjectiveError(f"{errand}: its process died {MAX_CRASHES} times\n\n{loss.details}"))
+
+
+def _perform(crate: Objective, errand: Errand) -> Run | ObjectiveError:
+    find: Callable[[str], Objective] = crate.function
+    return perform(errand, find(errand.problem))
