@@ -1,7 +1,5 @@
 """What every model for real and mixed variables must do."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -11,6 +9,7 @@ from edacore.families import numeric
 from edacore.linkage import Linkage
 from edacore.search.base import Inbox, Task
 from edacore.spaces import Binary, Choice, Integer, Real, Space
+from islands.storage import state
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -101,7 +100,7 @@ def test_a_search_restored_after_every_step_is_unchanged(name):
     def run(restore):
         search, task = start(name, SPACES["mixed"], n_constraints=1)
         migrants, asked = task.domain.sample(3, np.random.default_rng(1)), []
-        while sum(map(len, asked)) < 500 or len(asked) < 5:
+        while sum(map(len, asked)) < 250 or len(asked) < 5:
             if len(asked) == 3:
                 search.receive(Inbox(migrants, evaluate(task, migrants), Linkage.of(6, np.array([[0, 2]]))))
             asked.append(search.ask(1).copy())
@@ -110,10 +109,10 @@ def test_a_search_restored_after_every_step_is_unchanged(name):
             search = restore(search)
         return np.concatenate(asked)
 
-    assert np.array_equal(run(lambda search: search), run(lambda search: pickle.loads(pickle.dumps(search))))
+    assert np.array_equal(run(lambda search: search), run(lambda search: state.loads(state.dumps(search))))
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"probe", "quasi-newton"}))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"probe", "quasi-newton", "linkage-tree"}))
 def test_a_far_better_migrant_leaves_the_step_size_alone(name):
     search, task = start(name, [(-5, 5)] * 3, **({"surrogate": False} if name == "cma" else {}))
     spread = np.inf

@@ -140,6 +140,16 @@ def test_grouping_finds_the_components_of_a_planted_graph(seed, n):
     assert all(edges[a, b] or edges[b, a] for a, b in grouping.pairs)
 
 
+def test_grouping_does_not_take_a_maximum_for_a_sum():
+    def additive(function):
+        grouping = Grouping(Domain.of_reals([-2] * 20, [2] * 20), np.random.default_rng(0))
+        while not grouping.done:
+            grouping.tell(table(function(np.abs(grouping.ask() - np.linspace(-1, 1, 20)), axis=1)))
+        return grouping.additive
+
+    assert additive(np.sum) and not additive(np.max)
+
+
 def chain(count, rng):
     """Variables 2, 0, 3 form a chain; 1 is alone."""
     x = rng.standard_normal((count, 4))

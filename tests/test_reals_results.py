@@ -70,10 +70,18 @@ def test_a_choice_that_pays_only_once_the_reals_have_followed():
     assert minimize(objective, space, 2000, target=1e-8).fun <= 1e-8
 
 
-@pytest.mark.parametrize("optimum", [990.0, 1000.0])
+def test_deceptive_bits_beside_reals():
+    def objective(p):
+        ones = p["bits"].reshape(-1, 4).sum(axis=1)
+        return np.where(ones == 4, 0, 1 + ones).sum() + np.sum((p["x"] - 1) ** 2)
+
+    assert minimize(objective, {"bits": Binary(24), "x": Real(-5, 5, size=3)}, 12_000, target=1e-8).fun <= 1e-8
+
+
+@pytest.mark.parametrize("optimum", [800.0, 990.0, 1000.0])
 def test_the_gaussian_does_not_stall_on_a_slope_where_umda_does(optimum):
     def slope(x):
-        return np.abs(x - optimum).sum(axis=1)
+        return np.abs(x - optimum) @ np.logspace(0, 2, 8)
 
     def reached(model):
         island = islands.Island(model, population=90)

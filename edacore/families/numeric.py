@@ -11,6 +11,7 @@ from edacore.entry import Entry
 from edacore.learning import checked_options
 from edacore.models import gaussian, normal
 from edacore.models.vine import VineLearner
+from edacore.search.alternating import Alternating, coded
 from edacore.search.base import Search, Task
 from edacore.search.cma import Cma
 from edacore.search.newton import QuasiNewton
@@ -19,6 +20,7 @@ from edacore.search.sizing import learner_entry
 
 MAX_DENSE = 2_000  # variables in a model with a table of every pair
 MAX_VINE = 200
+MANY_UNORDERED = 10  # bits and choices, from which a discrete search joins the default
 
 
 def _single(task: Task, most: int = 10**6) -> str | None:
@@ -37,6 +39,10 @@ def _refuse_cma(task: Task) -> str | None:
 
 def _refuse_newton(task: Task) -> str | None:
     return _single(task, MAX_DENSE) if task.domain.real.any() else "it needs a real variable"
+
+
+def _refuse_alternating(task: Task) -> str | None:
+    return _numeric(task, 10_000) if coded(task.domain).any() else "it needs a discrete variable"
 
 
 def _refuse_vine(task: Task) -> str | None:
@@ -69,6 +75,7 @@ ENTRIES: list[Entry] = [
     _search_entry(
         "probe", "Reals that are separable, alone or in blocks", Separating, functools.partial(_numeric, most=10_000)
     ),
+    _search_entry("linkage-tree", "Many bits or choices beside reals", Alternating, _refuse_alternating),
     learner_entry(
         "umda", "Independent reals", normal.learn_umda, functools.partial(_numeric, most=10_000), **_plain(25)
     ),
@@ -96,4 +103,6 @@ ENTRIES: list[Entry] = [
 def ensemble(task: Task) -> list[str]:
     """The default for one objective on a domain that is not discrete."""
     able = {entry.name for entry in ENTRIES if entry.refuse(task) is None}
-    return [name for name in ("quasi-newton", "probe", "cma") if name in able]
+    combinatorial = np.count_nonzero(~task.domain.ordered) >= MANY_UNORDERED
+    wanted = ["quasi-newton", "probe", "cma"] + ["linkage-tree"] * int(combinatorial)
+    return [name for name in wanted if name in able]

@@ -51,7 +51,7 @@ class Cma(Keeper):
         if not run.tell(values):
             return
         self.evidence = run.rows[: len(run.strategy.weights)]
-        if run.converged(self.rival):
+        if run.converged((np.inf, np.inf) if self.noisy else self.rival):  # under noise, a record is mostly luck
             self.balance += -run.spent if self.small else SMALL_SHARE * run.spent
             self.doublings += not self.small
             self.run, self.rival = None, self.best.key
@@ -60,7 +60,7 @@ class Cma(Keeper):
     def _start(self, width: int) -> Run:
         n, rng = self.domain.n, self.rng
         growth = min(2.0 ** min(self.doublings, MAX_DOUBLINGS), max(1, MAX_ENTRIES / n / self.population))
-        self.small = self.bipop and self.runs > 1 and self.balance > 0
+        self.small = self.bipop and self.runs > 1 and self.balance > 0 and not self.noisy
         start, sigma = rng.uniform(0.1, 0.9, n) if self.runs else rng.uniform(0.4, 0.6, n), self.sigma
         if self.small:
             growth, sigma = max(1, growth / 2) ** (rng.random() ** 2), sigma * 100 ** -rng.random()

@@ -14,7 +14,8 @@ from edacore.surrogate import Surrogate
 
 EDGE = 0.01  # the share of a range over which the fold bends
 WIDEST = 0.3  # deviation, as a share of a range
-PENALTY = 40
+PENALTY = 40  # populations' worth of ranks, for each unit of mean squared excess
+MAX_HISTORY = 4000  # generations
 MAX_FULL = 400  # variables with a full covariance matrix
 
 
@@ -140,6 +141,7 @@ class Run:
             self.choices[column] = chances / chances.sum()
         self.spread = distance(best, median)
         self.history.append(best if values is self.values else ranking.key(self.values[ranking.order(self.values)[0]]))
+        del self.history[:-MAX_HISTORY]
         self.rows = self.rows[order[: len(self.values)]]
 
     def _penalised(self, order: np.ndarray) -> np.ndarray:
@@ -160,7 +162,7 @@ class Run:
     def converged(self, rival: tuple[float, float]) -> bool:
         """Whether to stop: far sooner if the run is settling at a level above `rival`."""
         strategy, history = self.strategy, self.history
-        window = 10 + 30 * len(self.scaled) // strategy.population
+        window = min(10 + 30 * len(self.scaled) // strategy.population, MAX_HISTORY // 4)
         level = history[-1]
         tolerance = 1e-14 * abs(level[0] or level[1]) if level[0] < math.inf else 0
         if rival < self.best.key and rival[0] == level[0]:
@@ -170,7 +172,7 @@ class Run:
         if len(history) >= 5 and max(self.spread, distance(min(history[-5:]), max(history[-5:]))) <= tolerance / 10:
             return True
         patience = 60 + window + len(history) // 10
-        if len(history) % 10 == 0 and len(history) >= 2 * patience:
+        if strategy.generation % 10 == 0 and len(history) >= 2 * patience:
             earlier, later = sorted(history[-2 * patience : -patience]), sorted(history[-patience:])
             if later[patience // 2] >= earlier[patience // 2] and later[0] >= earlier[0]:
                 return True

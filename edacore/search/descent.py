@@ -9,6 +9,7 @@ from edacore.ranking import COST
 PRECISION = 1e-15  # of a value, relative to its size
 CLEARANCE = 1e-12  # aim this far inside a constraint, as a share of the ranges, since only g <= 0 is feasible
 MAX_TRIALS = 8  # in a line search
+LENGTHS = np.array([1, 0.3, 0.1, 2, 0.03])  # of the steps in a wide trial
 
 
 class Descent:
@@ -113,8 +114,8 @@ class Descent:
         return np.where(np.isfinite(merit), merit, np.inf)
 
     def _line(self, width: int) -> np.ndarray:
-        self.lengths = self.length * (np.geomspace(4, 1 / 64, width) if width > 4 else 0.3 ** np.arange(width))
-        points = self.point[None].repeat(width, axis=0)
+        self.lengths = self.length * LENGTHS[:width]
+        points = self.point[None].repeat(len(self.lengths), axis=0)
         points[:, self.free] += self.lengths[:, None] * self.direction
         return self.domain.from_unit(points)
 

@@ -6,6 +6,7 @@ from edacore.domain import Domain
 from edacore.ranking import COST
 
 MAX_SPLITS = 64  # in one batch
+CHECKS = 3
 
 
 class Grouping:
@@ -31,10 +32,14 @@ class Grouping:
         self.spans: list[tuple[int, int]] = []  # over which the effect changes
         self.cuts: list[int] = []
         self.joined: list[int] = []
-        self.done = False
+        self.checks = domain.sample(2 * CHECKS, rng).reshape(CHECKS, 2, -1)
+        self.sides = rng.random((CHECKS, domain.n)) < 0.5  # by block
+        self.additive = self.done = False
         self._next_variable()
 
     def ask(self) -> np.ndarray:
+        if not len(self.rest):
+            return self._crossed()
         moved = np.zeros((len(self.cuts), len(self.base)), bool)
         moved[:, self.rest] = np.arange(len(self.rest)) < np.array(self.cuts)[:, None]
         rows = np.where(moved, self.other, self.base).repeat(2, axis=0)
@@ -42,6 +47,10 @@ class Grouping:
         return rows
 
     def tell(self, values: np.ndarray) -> None:
+        if not len(self.rest):
+            self.additive = all(map(self._adds_up, values[:, COST:].reshape(CHECKS, 4, -1)))
+            self.done = True
+            return
         self.effects.update(zip(self.cuts, values[:, COST:].reshape(len(self.cuts), 2, -1).copy(), strict=True))
         if self.spans:
             split, self.spans = self.spans[:MAX_SPLITS], self.spans[MAX_SPLITS:]
@@ -58,23 +67,34 @@ class Grouping:
             self.untested += found
             self._next_variable()
 
+    def _crossed(self) -> np.ndarray:
+        """Random points that swap whole blocks: an interaction may show only far from the base, as in a maximum."""
+        owners = np.zeros(len(self.base), int)
+        owners[np.concatenate(self.blocks)] = np.repeat(np.arange(len(self.blocks)), list(map(len, self.blocks)))
+        crosses = zip(self.checks, self.sides[:, owners], strict=True)
+        return np.concatenate([[a, np.where(side, a, b), np.where(side, b, a), b] for (a, b), side in crosses])
+
+    def _adds_up(self, corners: np.ndarray) -> bool:
+        """Whether the values before, after one move, after the other and after both are those of a sum."""
+        bound = self.tolerance * np.abs(corners).max(axis=0)
+        return bool(np.isfinite(bound).all() and (np.abs([1, -1, -1, 1] @ corners) <= bound).all())
+
     def _compare(self, a: int, b: int) -> None:
         corners = np.concatenate([self.effects[a], self.effects[b]])
-        failed = not np.abs(corners).max() < 1e300  # which shows nothing, but may hide an interaction
-        if not failed and (np.abs([1, -1, -1, 1] @ corners) <= self.tolerance * np.abs(corners).max(axis=0)).all():
+        if self._adds_up(corners):
             return
         if b - a > 1:
             self.spans.append((a, b))
             return
         self.joined.append(a)
-        if not failed:
+        if np.isfinite(corners).all():  # a failure shows nothing, but may hide an interaction
             self.pairs.append((self.variable, int(self.rest[a])))
 
     def _next_variable(self) -> None:
         if not self.untested and len(self.rest):
             self.untested, self.rest = [int(self.rest[0])], self.rest[1:]
             self.blocks.append(self.untested.copy())
-        self.done = not len(self.rest)
-        if not self.done:
+        self.done = not len(self.rest) and len(self.blocks) == 1
+        if len(self.rest):
             self.variable, self.cuts = self.untested.pop(), [0, len(self.rest)]
             self.effects, self.joined = {}, []

@@ -1,11 +1,17 @@
 """What the searches on real variables share: their best row, and the best migrant."""
 
+import dataclasses
 from abc import abstractmethod
 
 import numpy as np
 
 from edacore import ranking
+from edacore.domain import Domain
 from edacore.search.base import Export, Inbox, Search, Task
+
+
+def restricted(domain: Domain, columns: np.ndarray) -> Domain:
+    return Domain(*(getattr(domain, field.name)[columns] for field in dataclasses.fields(Domain)))
 
 
 class Best:
@@ -41,7 +47,7 @@ class Keeper(Search):
         self.task, self.domain, self.rng = task, task.domain, rng
         self.best, self.migrant = Best(task), Best(task)
         self.rows = task.no_rows()
-        self.spent = 0
+        self.spent, self.noisy = 0, False
         self.filled = 1.0  # the recent share of `width` that its batches have had
 
     @abstractmethod
@@ -72,6 +78,7 @@ class Keeper(Search):
 
     def receive(self, inbox: Inbox) -> None:
         self.migrant.offer(inbox.rows, inbox.values)
+        self.noisy |= inbox.noisy
 
     @property
     def behind(self) -> bool:

@@ -105,6 +105,8 @@ class QuasiNewton(Keeper):
 
     def promise(self) -> float:
         """It opens the search, since nothing is quicker where it works, and then keeps a small share."""
+        if self.noisy:  # differences would measure nothing else
+            return 0.0
         reals, constrained = np.count_nonzero(self.domain.real), self.task.n_constraints > 0
         share = (
             1 if constrained else reals / self.domain.n

@@ -4,12 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from edacore.domain import Domain
 from edacore.ranking import COST
 from edacore.search.base import Export, Task
 from edacore.search.cma import Cma
 from edacore.search.grouping import Grouping
-from edacore.search.keeper import Best, Keeper
+from edacore.search.keeper import Best, Keeper, restricted
 from edacore.search.lines import MAX_ROUNDS, Lines
 
 MAX_LINES = 128  # variables searched in one batch
@@ -23,7 +22,7 @@ class Part:
 
     def __init__(self, task: Task, columns: np.ndarray, rng: np.random.Generator, block: bool) -> None:
         self.columns = columns
-        self.domain = Domain(*(getattr(task.domain, field.name)[columns] for field in dataclasses.fields(Domain)))
+        self.domain = restricted(task.domain, columns)
         self.cma = Cma(dataclasses.replace(task, domain=self.domain, rank=0), rng) if block else None
         self.left_at: float | None = None  # the cost when it was last visited
 
@@ -75,16 +74,17 @@ class Separating(Keeper):
 
     def _divide(self) -> None:
         blocks = [np.sort(block) for block in self.grouping.blocks]
-        self.separable = len(blocks) > 1 or self.domain.n == 1
+        self.separable = self.grouping.additive or self.domain.n == 1
         blocks = [block for block in blocks if len(block) > 1 and self.separable]
         singles = np.setdiff1d(np.arange(self.domain.n), np.concatenate([[], *blocks]))
         self.parts = [
             Part(self.task, singles[i : i + MAX_LINES], self.rng, False) for i in range(0, len(singles), MAX_LINES)
         ]
         self.parts += [Part(self.task, block, self.rng, True) for block in blocks]
-        # A constraint ties its variables together even where it is a sum, and one large block leaves little to gain.
-        largest = max(map(len, blocks), default=0)
-        self.decisive = self.separable and not self.task.n_constraints and largest <= 0.75 * self.domain.n
+        # A constraint ties its variables together even where it is a sum. A large block leaves little to gain, and
+        # one with bits or choices is not what CMA-ES does best.
+        suited = all(len(block) <= 0.75 * self.domain.n and self.domain.ordered[block].all() for block in blocks)
+        self.decisive = self.separable and suited and not self.task.n_constraints
         self.claim = TOP if self.decisive else WEAK
 
     def _visit_next(self) -> None:
@@ -118,7 +118,7 @@ class Separating(Keeper):
         self.before = self.context.key
 
     def promise(self) -> float:
-        return self.claim
+        return 0.0 if self.noisy else self.claim
 
     def export(self) -> Export:
         export = super().export()
