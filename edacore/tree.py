@@ -15,6 +15,7 @@ class Tree:
 
     leaves: np.ndarray
     spans: np.ndarray
+    sizes: np.ndarray
 
     def masks(self) -> list[np.ndarray]:
         return [self.leaves[start:stop] for start, stop in self.spans]
@@ -28,7 +29,8 @@ def cluster(similarity: np.ndarray, rng: np.random.Generator) -> Tree:
     _merge_neighbours(similarity, rng.permutation(n), leaves, spans, tightness)
     sizes = spans[:, 1] - spans[:, 0]
     kept = rng.permutation(np.flatnonzero((tightness < INSEPARABLE) & (sizes < n)))
-    return Tree(leaves, spans[kept[np.argsort(sizes[kept], kind="stable")]])
+    kept = kept[sizes[kept].argsort(kind="stable")]
+    return Tree(leaves, spans[kept], sizes[kept])
 
 
 @kernel

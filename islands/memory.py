@@ -7,9 +7,8 @@ MAX_BYTES = 2**24
 
 
 def keys_of(rows: np.ndarray) -> list[bytes]:
-    if len(rows) == 1:
-        return [rows.tobytes()]
-    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist()
+    data, step = rows.tobytes(), rows.shape[1] * rows.itemsize
+    return [data] if len(rows) == 1 else np.frombuffer(data, (np.void, step)).tolist()
 
 
 class Memory:

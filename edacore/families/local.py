@@ -1,15 +1,40 @@
 """Discrete searches that improve one solution at a time, and the default ensemble for discrete spaces."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
 from edacore.entry import Entry, discrete_only
+from edacore.learning import checked_options
+from edacore.models import tree_mixing
 from edacore.models.linkage_tree import LinkageTree
 from edacore.models.probe import Probe
-from edacore.search.base import Task
+from edacore.search.base import Search, Task
+
+
+def _without_options(name: str, kind: Callable[[Task, np.random.Generator], Search]) -> Callable[..., Search]:
+    def build(task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
+        checked_options(name, options)
+        return kind(task, rng)
+
+    return build
+
 
 ENTRIES = [
-    Entry("linkage-tree", "Unknown structure of any kind: the strongest single model.", LinkageTree, discrete_only),
-    Entry("probe", "Objectives that are sums of small terms, or rank like one.", Probe, discrete_only),
+    Entry(
+        "linkage-tree",
+        "structure of any kind, learnt from comparisons alone",
+        _without_options("linkage-tree", LinkageTree),
+        discrete_only,
+        tree_mixing.learn,
+    ),
+    Entry(
+        "probe", "sums of small terms, and costs that rank like one", _without_options("probe", Probe), discrete_only
+    ),
 ]
 
 
 def ensemble(task: Task) -> list[str]:
-    return ["probe", "linkage-tree"]
+    """The probe for sums, the pyramid for other structure, and a population for noise and ruggedness."""
+    return ["umda", "pbil"] if discrete_only(task) else ["probe", "linkage-tree", "umda"]

@@ -7,7 +7,6 @@ relearned when it has grown by a sixteenth. On islands, migrants are donors at t
 pool their rows level by level to learn the trees, and merged linkage is blended in.
 """
 
-import os
 import numpy as np
 
 from edacore.linkage import CERTAIN, Linkage
@@ -22,11 +21,10 @@ from edacore.tree import Tree, cluster
 MAX_LEVELS = 32
 MAX_LEVEL_BYTES = 2**20
 MAX_EVIDENCE = 1024
-POOLED_ROWS = float(os.environ.get("PR", 1))  # the merged statistics weigh as much as this many rows of a level
-PAT = float(os.environ.get("PAT", 0.05))
-CW = float(os.environ.get("CW", 0.3))
-HOSPITALITY = float(os.environ.get("HO", 0.75))
-GLOB = int(os.environ.get("GLOB", 0))
+POOLED_ROWS = 1  # the merged statistics weigh as much as this many rows of a level
+RETRIES = 0.05  # of the moves, in a row without a gain, that end a climb after its first pass
+CERTAIN_TRUST = 0.3  # how far a certain interaction draws its variables together
+HOSPITALITY = 0.75  # the chance that a waiting migrant takes the place of a climb
 
 
 class Level:
@@ -67,7 +65,7 @@ class LinkageTree(Walking, Search):
         if walk is not None:
             height = self.next_level[lane]
             if isinstance(walk, Mix):
-                self.levels[0 if GLOB else height - 1].record.note(walk.tree.spans, walk.losses)
+                self.levels[height - 1].record.note(walk.tree, walk.losses)
             if (not isinstance(walk, Mix) or walk.improved) and self._admit(height, walk.row, walk.value):
                 self.fresh.append((height, walk.row, walk.value))
             for at, level in enumerate(self.levels[height:], height):
@@ -80,7 +78,7 @@ class LinkageTree(Walking, Search):
             return Mix(row, value, self._masks(level), level.donors, self.rng)
         self.next_level[lane] = 0
         row, queue = self.task.domain.sample(1, self.rng)[0], self.rng.permutation(len(self.moves))
-        return Climb(self.moves, row, self.task.no_values().shape[1], queue, patience=int(len(queue) * PAT))
+        return Climb(self.moves, row, self.task.no_values().shape[1], queue, patience=int(len(queue) * RETRIES))
 
     def _level(self, height: int) -> Level:
         while len(self.levels) <= min(height, MAX_LEVELS - 1):
@@ -109,7 +107,7 @@ class LinkageTree(Walking, Search):
             if self.linkage:
                 blend(similarity, len(level.evidence), self.linkage)
             level.tree, level.news = cluster(similarity, self.rng), 0
-        return Tree(level.tree.leaves, (self.levels[0] if GLOB else level).record.choose(level.tree.spans, self.rng))
+        return level.record.choose(level.tree, self.rng)
 
     def export(self) -> Export:
         fresh, self.fresh = self.fresh, []
@@ -137,5 +135,5 @@ def blend(similarity: np.ndarray, rows: int, linkage: Linkage) -> None:
     """Lean on the merged statistics as far as a level's own rows are few, and always on what is certain."""
     first, second = linkage.pairs.T
     own = similarity[first, second]
-    trust = np.where(linkage.weights == CERTAIN, CW, POOLED_ROWS / (POOLED_ROWS + rows))
+    trust = np.where(linkage.weights == CERTAIN, CERTAIN_TRUST, POOLED_ROWS / (POOLED_ROWS + rows))
     similarity[first, second] = similarity[second, first] = own + trust * np.maximum(linkage.weights - own, 0)

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edacore.archive import Best
 from edacore.linkage import CERTAIN, no_pairs
 from edacore.probing.comparing import Comparing
 from edacore.probing.fitting import KEEN, Fitting
-from edacore.probing.polynomial import Term
-from edacore.ranking import key
+from edacore.probing.opening import Opening
+from edacore.probing.polynomial import Polynomial, Term
 from edacore.search.base import Export, Inbox, Search, Task
-from edacore.search.walking import stride
+from edacore.search.walking import batch_size
 
 MAX_CHANGES_PER_VARIABLE = 16  # on average; with more values a polynomial has too many terms to be worth finding
 SAMPLES = 7  # of the polynomial in each epoch, as emigrants
@@ -25,75 +26,81 @@ SAMPLES = 7  # of the polynomial in each epoch, as emigrants
 
 @dataclass
 class Notes:
-    base: tuple[np.ndarray, np.ndarray] | None  # from the first probe, once
+    base: tuple[np.ndarray, np.ndarray] | None  # the row and its value: from the first probe, once
     terms: list[tuple[Term, float]]
     swept: np.ndarray
 
 
 class Probe(Search):
+    """It is at one of three stages: `opening` or `fitting` while either stands, else `comparing`."""
+
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         self.task, self.rng = task, rng
         self.comparing = Comparing(task, rng)
+        self.opening: Opening | None = None
         self.fitting: Fitting | None = None
-        self.undecided = task.domain.cardinalities.mean() - 1 <= MAX_CHANGES_PER_VARIABLE
+        self.seeks_base = bool(task.domain.cardinalities.mean() - 1 <= MAX_CHANGES_PER_VARIABLE)
         self.base: tuple[np.ndarray, np.ndarray] | None = None  # to announce
         self.heard: list[Notes] = []
-        self.rows, self.values = task.no_rows(), task.no_values()  # its best
-        self.asked, self.samples = self.rows, (self.rows, self.values)
-        self.best = (np.inf, np.inf)
+        self.best = Best(task)
+        self.asked, self.samples = task.no_rows(), (task.no_rows(), task.no_values())
         self.noisy = False
 
     def ask(self, width: int) -> np.ndarray:
-        if self.fitting and (self.fitting.hopeless or self.noisy):
-            self.fitting = None
-        if not self.fitting:
+        if self.fitting:
+            points = self.fitting.ask(batch_size(width, self.fitting.spent // 2))
+            self.asked = self.fitting.polynomial.rows(points)
+        elif self.opening:
+            self.asked = self.opening.polynomial.rows(self.opening.ask(width))
+        else:
             self.asked = self.comparing.ask(width)
-            if not (self.undecided and self.comparing.climbed and self.task.rank == 0):
-                return self.asked
-            self.base = self.comparing.home, self.comparing.value
-            self._fit_around(*self.base)
-            return self.ask(width)
-        self.asked = self.fitting.ask(stride(width, self.fitting.spent // 4))
+            if self.seeks_base and self.comparing.climbed and self.task.rank == 0:
+                self.base = self.comparing.home, self.comparing.value
+                self._open(*self.base)
+                return self.ask(width) if self.opening else self.asked
         return self.asked
 
     def tell(self, values: np.ndarray) -> None:
-        (self.fitting or self.comparing).tell(values)
-        if self.fitting and (count := len(self.fitting.optima)) > 1:
-            self.samples = self.asked[:count], values[:count]
-        table = values[:, :2].tolist()
-        if tuple(least := min(table)) < self.best:
-            at = table.index(least)
-            self.best, self.rows, self.values = key(values[at]), self.asked[[at]], values[[at]]
-            if self.fitting:
-                self.comparing.offer(self.rows[0], self.values[0])
+        stage = self.fitting or self.opening or self.comparing
+        stage.tell(values)
+        if self.best.add(self.asked, values) and stage is not self.comparing:
+            self.comparing.offer(self.best.rows[0], self.best.values[0])
+        if self.fitting:
+            if (count := len(self.fitting.optima)) > 1:
+                self.samples = self.asked[:count], values[:count]
+            self.fitting = None if self.fitting.hopeless else self.fitting
+        elif self.opening and self.opening.sparse is not None:
+            self.fitting = Fitting(self.task, self.opening, self.rng) if self.opening.sparse else None
+            self.opening = None
+            self._merge_terms()
 
     def export(self) -> Export:
-        pairs, self.comparing.pairs = self.comparing.pairs, []
-        terms, swept = [], np.zeros(0, bool)
-        if self.fitting and (recovery := self.fitting.recovery):
-            pairs, recovery.pairs = [*pairs, np.array(recovery.pairs, np.int64).reshape(-1, 2)], []
-            terms, recovery.found, swept = recovery.found, [], recovery.swept.copy()
-        notes = Notes(self.base, terms, swept) if self.task.peers > 1 and (self.base or terms) else None
-        self.base = None
-        shown = np.concatenate([no_pairs(), *pairs])
-        (rows, values), self.samples = self.samples, (self.rows[:0], self.values[:0])
-        promise = self._promise()
-        if self.fitting and promise < KEEN / 4:  # a rough polynomial still gives good and varied points for little
-            self.fitting.samples_wanted = SAMPLES
-        return Export(np.r_[self.rows, rows], np.r_[self.values, values], pairs=shown, notes=notes, promise=promise)
+        pairs, self.comparing.pairs = [no_pairs(), *self.comparing.pairs], []
+        notes, promise = Notes(self.base, [], np.zeros(0, bool)), self._promise()
+        if self.fitting:
+            recovery = self.fitting.recovery
+            pairs.append(np.array(recovery.pairs, np.int64).reshape(-1, 2))
+            notes.terms, notes.swept = recovery.found, recovery.swept.copy()
+            recovery.pairs, recovery.found = [], []
+            # Even a rough polynomial gives the other islands good and varied points for an evaluation each.
+            self.fitting.samples_wanted = SAMPLES if promise < KEEN / 4 else 0
+        (rows, values), self.samples, self.base = self.samples, (self.task.no_rows(), self.task.no_values()), None
+        return Export(
+            np.concatenate([self.best.rows, rows]),
+            np.concatenate([self.best.values, values]),
+            pairs=np.concatenate(pairs),
+            notes=notes if self.task.peers > 1 and (notes.base or notes.terms) else None,
+            promise=promise,
+        )
 
     def receive(self, inbox: Inbox) -> None:
-        self.noisy = inbox.noisy
+        if inbox.noisy:
+            self.noisy, self.seeks_base, self.opening, self.fitting = True, False, None, None
         for notes in inbox.notes:
-            if notes.base and self.undecided:
-                self._fit_around(*notes.base)
-        self.heard = self.heard + inbox.notes if self.fitting or self.undecided else []
-        if self.fitting and (recovery := self.fitting.recovery):
-            for notes in self.heard:
-                recovery.swept[: len(notes.swept)] |= notes.swept
-                for term, cost in notes.terms:
-                    recovery.adopt(term, cost)
-            self.heard = []
+            if notes.base and self.seeks_base:
+                self._open(*notes.base)
+        self.heard += inbox.notes
+        self._merge_terms()
         if inbox.linkage and not self.fitting:
             self.comparing.link(inbox.linkage.pairs[inbox.linkage.weights == CERTAIN])
         for row, value in zip(inbox.rows, inbox.values, strict=True):
@@ -101,15 +108,25 @@ class Probe(Search):
             if self.fitting:
                 self.fitting.hear(row, value)
 
-    def _fit_around(self, base: np.ndarray, value: np.ndarray) -> None:
-        self.undecided = False
-        self.fitting = Fitting(self.task, base, value, self.rng)
+    def _open(self, base: np.ndarray, value: np.ndarray) -> None:
+        self.seeks_base = False
+        if np.isfinite(value).all():
+            self.opening = Opening(Polynomial(base, self.task.domain.cardinalities), value, self.rng)
+
+    def _merge_terms(self) -> None:
+        if self.opening:  # they keep until there is a polynomial
+            return
+        for notes in self.heard:
+            if self.fitting:
+                self.fitting.recovery.swept[: len(notes.swept)] |= notes.swept
+                for term, cost in notes.terms:
+                    self.fitting.recovery.adopt(term, cost)
+        self.heard = []
 
     def _promise(self) -> float:
         if self.noisy:
             return 0.0
         if self.fitting:
             return self.fitting.promise
-        if not self.comparing.climbed and self.task.rank == 0:
-            return KEEN  # a first climb is the quickest way to a good point
-        return self.comparing.promise
+        first_climb = not self.comparing.climbed and self.task.rank == 0  # the quickest way to a good point
+        return KEEN if self.opening or first_climb else self.comparing.promise

@@ -1,6 +1,5 @@
 """Iterated local search on a graph of interactions that it learns by contrasts. Only the order of values matters."""
 
-import os
 import numpy as np
 
 from edacore.linkage import pairs_within
@@ -10,11 +9,10 @@ from edacore.search.base import Task
 from edacore.search.climbing import Climb, Moves
 from edacore.search.walking import Walk, Walking
 
-STALE = float(os.environ.get("ST", 200))  # trials per move without a gain, after which it starts afresh
-PATIENCE = float(os.environ.get("CP", 15))  # trials per move without a record or an edge, at which its claim has fallen to 1
-KEEN = float(os.environ.get("CK", 3))
-DROUGHT = float(os.environ.get("CY", 100))  # trials of contrasts without an edge, after which they get ever fewer
-FLOOR = float(os.environ.get("CF", 0.1))
+STALE = 200  # trials per move without a gain, after which it starts afresh
+PATIENCE = 15  # trials per move without a record, at which its claim has fallen to 1
+KEEN, IDLE = 3, 0.1  # its claims on evaluations
+DROUGHT = 100  # trials of contrasts without an edge, after which they get ever fewer
 
 
 class Comparing(Walking):
@@ -42,7 +40,7 @@ class Comparing(Walking):
     @property
     def promise(self) -> float:
         idle = (self.spent - self.record_at) / (PATIENCE * len(self.moves))
-        return KEEN / (1 + KEEN * idle * idle) + FLOOR
+        return KEEN / (1 + KEEN * idle * idle) + IDLE
 
     def link(self, pairs: np.ndarray) -> np.ndarray:
         """Note interactions, and return those that are new."""
@@ -85,7 +83,9 @@ class Comparing(Walking):
         undoing_last = queue[kicked[queue].argsort(kind="stable")]
         return self._climb(start, undoing_last, None if self.dense else self.graph, self.home)
 
-    def _climb(self, row: np.ndarray, queue: np.ndarray, graph: np.ndarray | None = None, known: np.ndarray | None = None) -> Climb:
+    def _climb(
+        self, row: np.ndarray, queue: np.ndarray, graph: np.ndarray | None = None, known: np.ndarray | None = None
+    ) -> Climb:
         return Climb(self.moves, row, len(self.value), queue, graph=graph, known_optimum=known)
 
     def _take(self, walk: Walk) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edacore.probing.polynomial import MAX_ORDER, Term
+from edacore.probing.polynomial import MAX_ORDER
 
 # How a variable stands to another in the graph of known interactions.
 FAR, THREE_STEPS, ONE_IN_COMMON, MORE_IN_COMMON, USUAL_OFFSET, ADJACENT = range(6)
@@ -13,10 +13,12 @@ class Hunches:
     def __init__(self, n: int) -> None:
         self.graph = np.zeros((n, n), bool)
         self.offsets = np.zeros(n)  # edges by the distance between their variables' numbers
-        self.pair_hits, self.pair_tries = np.zeros((2, ADJACENT + 1))
-        self.growth = np.ones((3, 2))  # members that joined a core, and that might have: unlinked, linked, to all
-        self.orders = np.zeros(MAX_ORDER + 2)  # of recently hunted terms
-        self.guesses: dict[tuple[str, int], list[float]] = {}  # by kind and order: hits, tries
+        self.pair_hits, self.pair_tries = np.ones(ADJACENT + 1), np.zeros(ADJACENT + 1)
+        self.all_hits, self.all_tries = 1, 16
+        self.pair_odds = np.full(ADJACENT + 1, 1 / 16)  # the chance of a term between two changes, by standing
+        self.joined, self.candidates = np.ones(3), np.full(3, 9.0)  # of a core: linked to none of it, some, all
+        self.orders = [0.0] * (MAX_ORDER + 2)  # of recently hunted terms
+        self.guesses = [(0.0, 0.0)] * (MAX_ORDER + 2)  # by order: hits and tries
 
     def link(self, variables: list[int]) -> list[tuple[int, int]]:
         """Note a term's variables, and return the pairs that are new."""
@@ -32,51 +34,49 @@ class Hunches:
         standing = np.zeros(end, np.int64)
         if len(adjacent := graph[variable, :end].nonzero()[0]):
             common = graph[adjacent, :end].sum(axis=0)
-            if len(second := common.nonzero()[0]) < 64:
+            if len(second := common.nonzero()[0]) < 32:
                 standing[graph[second, :end].any(axis=0)] = THREE_STEPS
             standing[second] = np.minimum(common[second], 2) + THREE_STEPS
         standing[self.offsets[variable::-1] > 2 + variable / 4] = USUAL_OFFSET
         standing[adjacent] = ADJACENT
         return standing
 
-    def pair_odds(self) -> np.ndarray:
-        """The chance of a term between two changes, by standing."""
-        mean = (self.pair_hits.sum() + 1) / (self.pair_tries.sum() + 16)
-        return (self.pair_hits + 1) / (self.pair_tries + 1 / mean)
-
     def note_pairs(self, standings: np.ndarray, hit: int | None) -> None:
         self.pair_tries += np.bincount(standings, minlength=ADJACENT + 1)
+        self.all_tries += len(standings)
         if hit is not None:
             self.pair_hits[hit] += 1
+            self.all_hits += 1
+        self.pair_odds = self.pair_hits / (self.pair_tries + self.all_tries / self.all_hits)
 
-    def closeness(self, core: np.ndarray, pool: np.ndarray) -> np.ndarray:
-        links = self.graph[core][:, pool].sum(axis=0)
+    def growth_odds(self, core: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """For each variable of the pool, the odds that it belongs to a term with those of the core."""
+        return (self.joined / self.candidates)[self._closeness(core, pool)]
+
+    def note_growth(self, core: np.ndarray, pool: np.ndarray, joined: np.ndarray) -> None:
+        self.candidates += np.bincount(self._closeness(core, pool), minlength=3)
+        self.joined[self._closeness(core, joined)] += 1
+
+    def _closeness(self, core: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        links = self.graph[core[:, None], pool].sum(axis=0)
         return np.minimum(links, 1) + (links == max(len(core), 1))
-
-    def growth_odds(self) -> np.ndarray:
-        return self.growth[:, 0] / (self.growth[:, 1] + 8)
-
-    def note_growth(self, closeness: np.ndarray, joined: int) -> None:
-        self.growth[:, 1] += np.bincount(closeness, minlength=3)
-        self.growth[joined, 0] += 1
 
     def outlook(self, size: int) -> tuple[float, int]:
         """For a core of this size: the chance that it is complete, and otherwise how many members it lacks."""
-        here, *beyond = self.orders[min(size, MAX_ORDER) :].tolist()
+        here, *beyond = self.orders[min(size, MAX_ORDER) :]
         complete = (here + 0.5) / (here + sum(beyond) + 1) if size >= 2 else 0.0
         return complete, max(1 + beyond.index(max(beyond)), 2 - size)
 
-    def note_order(self, term: Term) -> None:
-        self.orders *= 0.95
-        self.orders[len(term)] += 1
+    def note_order(self, order: int) -> None:
+        self.orders = [0.95 * count for count in self.orders]
+        self.orders[order] += 1
 
-    def keenness(self, kind: str, order: int) -> float:
-        """The share of such guesses to try."""
-        hits, tries = self.guesses.get((kind, order), (0, 0))
+    def keenness(self, order: int) -> float:
+        """The share of the guesses of this order to try."""
+        hits, tries = self.guesses[order]
         ratio = (hits + 1) / (tries + 2) / WORTHWHILE
         return ratio * ratio * ratio
 
-    def note_guess(self, kind: str, order: int, hit: bool) -> None:
-        record = self.guesses.setdefault((kind, order), [0.0, 0.0])
-        fade = 0.98 if hit else 0.998
-        record[:] = record[0] * fade + hit, record[1] * fade + 1
+    def note_guess(self, order: int, hit: bool) -> None:
+        (hits, tries), fade = self.guesses[order], 0.98 if hit else 0.998
+        self.guesses[order] = hits * fade + hit, tries * fade + 1

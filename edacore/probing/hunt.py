@@ -15,7 +15,7 @@ class Hunt:
 
     def __init__(self, core: list[int], pool: np.ndarray, least: int) -> None:
         self.core, self.pool, self.least = core, pool, least  # no set of fewer than `least` has the effect
-        self.cleared: np.ndarray | None = None  # the start of the pool that the first round found
+        self.cleared = pool[:0]  # the start of the pool that the first round found
         self.mass: list[float] = []  # by length: the chance that the shortest start is no longer
         self.low = self.high = self.length = 0
         self.checked = 0  # members of the core that were shown to be needed
@@ -60,7 +60,7 @@ class Hunt:
 
     def _settle(self) -> None:
         if self.high - self.low <= 1:
-            if self.cleared is None:
+            if not len(self.cleared):
                 self.cleared = self.pool[: self.high]
             if self.high:
                 self.core.append(int(self.pool[self.high - 1]))

@@ -6,7 +6,7 @@ from edacore.probing.annealing import anneal
 from edacore.probing.elimination import eliminate
 from edacore.probing.polynomial import Polynomial
 
-FIRST_SWEEPS = 64
+FIRST_SWEEPS, TRUSTED_SWEEPS = 64, 2048
 MAX_WORK = 2e7  # variables and terms, times sweeps, in one round: about a tenth of a second
 MAX_TABLE = 2**10
 MAX_DEGREE = 24  # in a denser graph elimination frees too few variables to be worth its time
@@ -44,7 +44,9 @@ class Optimiser:
         sweeps = min(FIRST_SWEEPS << min(self.rounds, 20), most)
         found = anneal(polynomial, sweeps, self.rng)
         gap = self.cost(found) - self.cost(self.digits)
-        self.confirmations = 0 if gap < -tolerance else self.confirmations + (gap <= tolerance and sweeps * 16 > most)
+        self.confirmations = (
+            0 if gap < -tolerance else self.confirmations + (gap <= tolerance and sweeps >= min(most, TRUSTED_SWEEPS))
+        )
         if gap <= tolerance:
             self.digits = found
         if np.count_nonzero(self.graph) <= MAX_DEGREE * n:

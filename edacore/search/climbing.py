@@ -4,7 +4,7 @@ import numpy as np
 
 from edacore.domain import Domain
 from edacore.kernels import kernel
-from edacore.search.walker import MISLED, STAYED, Walker
+from edacore.search.walker import Walker
 
 FEW_VALUES = 8  # an integer with more values moves by powers of two
 
@@ -37,6 +37,8 @@ class Climb(Walker):
     With a `graph`, a table of which variables interact, a success reopens only the moves of its neighbours.
     """
 
+    caution = 4  # so many of its trials succeed that those of one batch often interfere
+
     def __init__(
         self,
         moves: Moves,
@@ -47,33 +49,34 @@ class Climb(Walker):
         graph: np.ndarray | None = None,
         known_optimum: np.ndarray | None = None,
     ) -> None:
-        super().__init__(row, None, columns)
+        super().__init__(row, np.full(columns, np.inf))
         self.known_optimum = None if known_optimum is None else known_optimum.tobytes()
         self.moves, self.queue, self.graph = moves, queue, graph
         self.patience = len(moves) if patience is None else patience
         self.losses = np.full(len(moves), -np.inf)  # at the last try
         self.cursor, self.end = 0, len(queue)
+        self.before, self.gainers = row.copy(), queue[:0]  # the row and the successes of the batch before
 
     def _vary(self, trials: np.ndarray) -> int:
         moves = self.moves
         return _apply(trials, self.queue, self.cursor, self.end, moves.variables, moves.steps, moves.cardinalities)
 
-    def _learn(self, verdict: int, losses: np.ndarray) -> None:
-        if verdict == MISLED:  # the batch stood on a bad overlay, so its moves are still to try
-            return
+    def _learn(self, losses: np.ndarray, moved: bool, overlay_failed: bool) -> None:
         tried = self.queue[self.cursor : self.cursor + len(losses)]
         self.cursor += len(losses)
-        self.losses[tried] = losses if verdict == STAYED else np.abs(losses)  # undoing a gain loses as much
-        if verdict == STAYED:
+        self.losses[tried] = np.abs(losses)  # undoing a gain loses as much
+        if not moved and not overlay_failed:
             return
-        if self.anchor.tobytes() == self.known_optimum and not self.unvalued:
-            self.end = self.cursor
+        if self.row.tobytes() == self.known_optimum:
+            self.end, self.laid = self.cursor, 0
             return
+        again, self.gainers = self.gainers if overlay_failed else tried[:0], tried[losses < 0]
+        self.losses[again] = -np.inf  # each part of a failed overlay may still gain alone
         ahead, behind = self.queue[self.cursor :], self.queue[: self.cursor]
         if self.graph is not None:
-            reopened = self.graph[self.moves.variables[tried[losses < 0]]].any(axis=0)[self.moves.variables]
-            reopened[ahead] = False
-            behind = np.flatnonzero(reopened)
+            reopened = self.graph[self.row != self.before].any(axis=0)[self.moves.variables]
+            reopened[again], reopened[ahead] = True, False
+            behind, self.before = reopened.nonzero()[0], self.row.copy()
         queue = np.concatenate([ahead, behind])
         known = self.losses[queue]
         self.queue, self.cursor = queue[known.argsort(kind="stable")], 0

@@ -1,16 +1,13 @@
 """Gene-pool optimal mixing (Thierens and Bosman, 2011), with a search for a donor that differs."""
 
-import os
 import numpy as np
 
 from edacore.kernels import kernel, random_below, stream
-from edacore.search.walker import MISLED, Walker
+from edacore.search.walker import Walker
 from edacore.tree import Tree
 
 SIZE_CLASSES = np.array([1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 64, 256])  # upper ends
-LEAST_CHANCE = float(os.environ.get("LC", 0.1))
-KEEN = float(os.environ.get("KEEN", 1))
-TIE = float(os.environ.get("TIE", 0.0))
+LEAST_CHANCE = 0.1
 FADE = 0.98  # per pass
 
 
@@ -19,24 +16,31 @@ class Record:
 
     def __init__(self) -> None:
         self.tries, self.gains = np.zeros((2, len(SIZE_CLASSES) + 1))
+        self.chances = np.ones(len(self.tries))
 
-    def choose(self, spans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        self.tries *= FADE
-        self.gains *= FADE
-        mean = (self.gains.sum() + 1) / (self.tries.sum() + 10)
-        rates = (self.gains + 1) / (self.tries + 1 / mean)
-        chances = np.maximum(KEEN * rates / mean, LEAST_CHANCE)
-        return spans[rng.random(len(spans)) < chances[_classes(spans)]]
+    def choose(self, tree: Tree, rng: np.random.Generator) -> Tree:
+        kept = rng.random(len(tree.spans)) < self.chances[_classes(tree)]
+        return Tree(tree.leaves, tree.spans[kept], tree.sizes[kept])
 
-    def note(self, spans: np.ndarray, losses: np.ndarray) -> None:
-        tried = ~np.isnan(losses)
-        classes, losses = _classes(spans[tried]), losses[tried]
-        self.tries += np.bincount(classes, minlength=len(self.tries))
-        self.gains += np.bincount(classes, (losses < 0) + TIE * (losses == 0), len(self.tries))
+    def note(self, tree: Tree, losses: np.ndarray) -> None:
+        _update(self.tries, self.gains, self.chances, _classes(tree), losses)
 
 
-def _classes(spans: np.ndarray) -> np.ndarray:
-    return SIZE_CLASSES.searchsorted(spans[:, 1] - spans[:, 0])
+def _classes(tree: Tree) -> np.ndarray:
+    return SIZE_CLASSES.searchsorted(tree.sizes)
+
+
+@kernel
+def _update(tries: np.ndarray, gains: np.ndarray, chances: np.ndarray, classes: np.ndarray, losses: np.ndarray) -> None:
+    for mask in range(len(losses)):
+        tries[classes[mask]] += losses[mask] == losses[mask]  # not NaN
+        gains[classes[mask]] += losses[mask] < 0
+    all_tries, all_gains = 10.0, 1.0
+    for k in range(len(tries)):
+        tries[k], gains[k] = tries[k] * FADE, gains[k] * FADE
+        all_tries, all_gains = all_tries + tries[k], all_gains + gains[k]
+    for k in range(len(tries)):  # the rate of gain, shrunk towards the mean, over the mean
+        chances[k] = max((gains[k] + 1) / (tries[k] * all_gains / all_tries + 1), LEAST_CHANCE)
 
 
 class Mix(Walker):
@@ -47,7 +51,7 @@ class Mix(Walker):
     def __init__(
         self, row: np.ndarray, value: np.ndarray, tree: Tree, donors: np.ndarray, rng: np.random.Generator
     ) -> None:
-        super().__init__(row, value, len(value))
+        super().__init__(row, value)
         self.tree, self.donors, self.random = tree, donors, stream(rng)
         self.losses = np.full(len(tree.spans), np.nan)  # by mask; NaN where no donor differed
         self.used = np.zeros(len(tree.spans), np.int64)  # the masks of the pending trials
@@ -56,8 +60,8 @@ class Mix(Walker):
     def _vary(self, trials: np.ndarray) -> int:
         return _donate(trials, self.tree.leaves, self.tree.spans, self.cursor, self.donors, self.random, self.used)
 
-    def _learn(self, verdict: int, losses: np.ndarray) -> None:
-        if verdict != MISLED and len(losses):
+    def _learn(self, losses: np.ndarray, moved: bool, overlay_failed: bool) -> None:
+        if len(losses):
             self.losses[self.used[: len(losses)]] = losses
             self.cursor = self.used.item(len(losses) - 1) + 1
 

@@ -14,6 +14,7 @@ from edacore.search.generational import Generational, Scheme
 MAX_BYTES = 2**26  # of the rows of a population that has grown by itself
 MAX_SIZE = 2**18
 MAX_FIXED_BYTES = 2**30  # of one whose size is given
+QUIET_PROMISE, NOISY_PROMISE = 0.08, 4.0
 
 
 class Sizing(Search):
@@ -38,7 +39,11 @@ class Sizing(Search):
         self.search.tell(values)
 
     def export(self) -> Export:
-        return self.search.export()
+        export = self.search.export()
+        if self.search.task.domain.discrete:
+            # Beside searches that climb, a population is slow, unless noise misleads them.
+            export.promise = NOISY_PROMISE if self.search.noisy else QUIET_PROMISE
+        return export
 
     def receive(self, inbox: Inbox) -> None:
         self.search.receive(inbox)

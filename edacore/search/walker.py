@@ -1,7 +1,7 @@
 """One solution that is improved by trials, several at a time.
 
-With one trial a batch this is the usual sequential method. With more, the trials that succeed are laid over one
-another, and the next batch is built on that overlay while its own value is being found.
+With one trial a batch this is the usual sequential method. With more, the best trial is taken at once, and all that
+succeeded are laid over one another to make the first trial of the next batch.
 """
 
 from abc import ABC, abstractmethod
@@ -11,20 +11,18 @@ import numpy as np
 from edacore.kernels import kernel
 from edacore.ranking import key
 
-STAYED, MOVED, OVERLAID, MISLED = range(4)
-
 
 class Walker(ABC):
     takes_ties = False
+    caution = 1
 
-    def __init__(self, row: np.ndarray, value: np.ndarray | None, columns: int) -> None:
-        self.row = row.copy()
-        self.value = np.full(columns, np.inf) if value is None else value.copy()
-        self.start = key(self.value)
-        self.anchor = row.copy()  # the trials are changes to this
-        self.unvalued = value is None  # the anchor is evaluated at the head of the next batch
+    def __init__(self, row: np.ndarray, value: np.ndarray) -> None:
+        """A row whose value is infinite is evaluated first."""
+        self.row, self.value, self.start = row.copy(), value.copy(), key(value)
+        self.overlay = row.copy()
+        self.laid = int(self.start[0] == np.inf)  # trials in the overlay; none if there is no overlay to try
         self.trials = row[None]
-        self.misled = False  # in the last batch
+        self.misled = False  # the last overlay held several successes and failed
 
     @property
     def improved(self) -> bool:
@@ -32,28 +30,29 @@ class Walker(ABC):
 
     def ask(self, count: int) -> np.ndarray:
         """Up to `count` rows; none when the walk is over."""
-        head = int(self.unvalued)
-        trials = np.empty((count, len(self.row)), np.uint8)
-        trials[:] = self.anchor
-        self.trials = trials[: head + self._vary(trials[head:])]
+        trials = self.row[None].repeat(count, 0)
+        if self.laid:
+            trials[0] = self.overlay
+            self.trials = trials[: 1 + self._vary(trials[1:])]
+        else:
+            self.trials = trials[: self._vary(trials)]
         return self.trials
 
     def tell(self, values: np.ndarray) -> None:
-        losses = np.empty(len(values) - self.unvalued)
-        verdict = _settle(
-            self.row, self.value, self.anchor, self.unvalued, self.trials, values, self.takes_ties, losses
-        )
-        self.unvalued = verdict == OVERLAID
-        self.misled = verdict == MISLED
-        self._learn(verdict, losses)
+        losses, laid = np.empty(len(values)), self.laid
+        successes = _settle(self.row, self.value, self.overlay, laid == 1, self.trials, values, self.takes_ties, losses)
+        self.laid = successes if successes > 1 else 0
+        failed = laid > 1 and losses[0] > 0
+        self.misled = failed and laid > 3
+        self._learn(losses[1:] if laid else losses, successes > 0, failed)
 
     @abstractmethod
     def _vary(self, trials: np.ndarray) -> int:
-        """Change the first of these copies of the anchor into trials, and return how many."""
+        """Change the first of these copies of the row into trials, and return how many."""
 
     @abstractmethod
-    def _learn(self, verdict: int, losses: np.ndarray) -> None:
-        """`losses` says how much worse than the anchor each trial was."""
+    def _learn(self, losses: np.ndarray, moved: bool, overlay_failed: bool) -> None:
+        """`losses` says how much worse than the row each trial was."""
 
 
 @kernel
@@ -68,33 +67,36 @@ def _loss(value: np.ndarray, reference: np.ndarray) -> float:
 def _settle(
     row: np.ndarray,
     value: np.ndarray,
-    anchor: np.ndarray,
+    overlay: np.ndarray,
     unvalued: bool,
     trials: np.ndarray,
     values: np.ndarray,
     ties: bool,
     losses: np.ndarray,
 ) -> int:
-    head = 1 if unvalued else 0
-    misled = unvalued and _loss(values[0], value) > 0
-    successes, best = 0, -1
+    """Move to the best success, lay the others over it where they do not clash, and return how many that makes."""
+    for column in range(len(value) if unvalued else 0):
+        value[column] = values[0, column]
+    best = -1
     for t in range(len(trials)):
-        if t >= head:
-            losses[t - head] = _loss(values[t], values[0] if unvalued else value)
-            successes += losses[t - head] < 0 or (ties and losses[t - head] == 0)
-        against = _loss(values[t], value if best < 0 else values[best])
-        if against < 0 or (against == 0 and (ties or t < head)):
+        losses[t] = _loss(values[t], value)
+        if (losses[t] < 0 or (ties and losses[t] == 0)) and (best < 0 or _loss(values[t], values[best]) < 0):
             best = t
-    overlay = successes > 1 and not misled
+    if best < 0:
+        return 0
     for i in range(len(row)):
-        if best >= 0:
-            row[i] = trials[best, i]
-        if not overlay or row[i] != anchor[i]:
-            anchor[i] = row[i]
-        else:
-            for t in range(head, len(trials)):
-                if trials[t, i] != row[i] and (losses[t - head] < 0 or (ties and losses[t - head] == 0)):
-                    anchor[i] = trials[t, i]
-    for column in range(len(value) if best >= 0 else 0):
+        overlay[i] = trials[best, i]
+    laid = 1
+    for t in range(len(trials)):
+        if t != best and (losses[t] < 0 or (ties and losses[t] == 0)):
+            clash = False
+            for i in range(len(row)):
+                clash |= (trials[t, i] != row[i]) & (overlay[i] != row[i])
+            laid += not clash
+            for i in range(0 if clash else len(row)):
+                overlay[i] = overlay[i] if trials[t, i] == row[i] else trials[t, i]
+    for i in range(len(row)):
+        row[i] = trials[best, i]
+    for column in range(len(value)):
         value[column] = values[best, column]
-    return MISLED if misled else OVERLAID if overlay else MOVED if successes else STAYED
+    return laid

@@ -1,31 +1,28 @@
-"""A search made of walks."""
+"""A search made of walks: sequential methods that each improve one solution."""
 
 from abc import ABC, abstractmethod
 from typing import Protocol
 
 import numpy as np
 
-
-LONGEST_STRIDE = 32  # trials of one walk in a batch; more width takes more walks
-import os
-
-WARM_UP = int(
-    os.environ.get("WU", 512)
-)  # evaluations for each further trial in a batch: early ones matter, and later the overhead does
-RECOVERY = float(os.environ.get("RC", 0.1))
+LONGEST_STRIDE = 48  # trials of one walk in a batch; a larger batch takes more walks
+LARGEST_BATCH = 192  # unless the width asks for more
+WARM_UP = 512  # evaluations for each further trial in a batch: early on each one matters, and later the overhead does
+RECOVERY = 0.1  # of the nerve, per batch
 
 
-def stride(width: int, spent: int) -> int:
-    """The size of batch for a sequential method that has made `spent` trials."""
-    return max(width, min(1 + spent // WARM_UP, LONGEST_STRIDE))
+def batch_size(width: int, spent: int) -> int:
+    """For a sequential method that has made `spent` trials."""
+    return max(width, min(1 + spent // WARM_UP, LARGEST_BATCH))
 
 
 class Walk(Protocol):
-    """A sequential method on one solution, such as a `Walker`. It is over when it asks for no rows."""
+    """Such as a `Walker`. It is over when it asks for no rows."""
 
     row: np.ndarray
     value: np.ndarray
-    misled: bool  # its last batch was wasted on a bad overlay
+    caution: int  # how many times more slowly than the batches its stride should grow
+    misled: bool  # its last batch found successes that would not combine
 
     def ask(self, count: int) -> np.ndarray: ...
 
@@ -33,7 +30,7 @@ class Walk(Protocol):
 
 
 class Walking(ABC):
-    """Advances enough walks to fill the width, and replaces each when it is over."""
+    """Advances enough walks to fill a batch, and replaces each when it is over."""
 
     def __init__(self) -> None:
         self.walks: list[Walk] = []
@@ -46,15 +43,15 @@ class Walking(ABC):
         """The next walk of a lane, given its last."""
 
     def ask(self, width: int) -> np.ndarray:
-        count, batches, total = min(stride(width, self.spent), int(self.nerve)), [], 0
-        while total < width:
-            lane = len(batches)
+        wanted, longest, batches = batch_size(width, self.spent), int(self.nerve), []
+        # A young search is better off finishing one walk than beginning several.
+        for lane in range(-(-(wanted if wanted > LONGEST_STRIDE else width) // longest)):
             if lane == len(self.walks):
                 self.walks.append(self._after(lane, None))
-            while not len(trials := self.walks[lane].ask(count)):
-                self.walks[lane] = self._after(lane, self.walks[lane])
+            walk = self.walks[lane]
+            while not len(trials := walk.ask(min(batch_size(width, self.spent // walk.caution), longest))):
+                walk = self.walks[lane] = self._after(lane, walk)
             batches.append(trials)
-            total += count
         self.asked = [len(trials) for trials in batches]
         return batches[0] if len(batches) == 1 else np.concatenate(batches)
 
@@ -64,4 +61,5 @@ class Walking(ABC):
         for walk, count in zip(self.walks, self.asked, strict=False):
             walk.tell(values[start : start + count])
             start += count
-            self.nerve = max(self.nerve * 0.7, 1) if walk.misled else min(self.nerve + RECOVERY, LONGEST_STRIDE)
+            nerve = max(self.nerve * 0.7, 1 + self.spent / 4096) if walk.misled else self.nerve + RECOVERY
+            self.nerve = min(nerve, LONGEST_STRIDE)
