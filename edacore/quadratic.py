@@ -36,7 +36,7 @@ def constrained_step(
     while True:  # take in the faces that the step crosses, until it crosses no other
         whitened = solve_triangular(factor, faces[working].T, lower=True, check_finite=False)
         excess = faces[working] @ free - bounds[working]
-        multipliers[working] = _least_distance(whitened, excess, np.count_nonzero(working[:m]))
+        multipliers[working] = _least_distance(whitened, excess, int(working[:m].sum()))
         step = free - solve_triangular(factor.T, whitened @ multipliers[working], check_finite=False)
         crossed = (np.concatenate([normals @ step, step, -step]) > bounds) & ~working
         if not crossed.any():

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import islands
+from edacore import catalogue
+from edacore.domain import Domain
+from edacore.search.base import Task
 from islands import Binary, Choice, Integer, Real
 
 
@@ -78,16 +81,23 @@ def test_deceptive_bits_beside_reals():
     assert minimize(objective, {"bits": Binary(24), "x": Real(-5, 5, size=3)}, 12_000, target=1e-8).fun <= 1e-8
 
 
-@pytest.mark.parametrize("optimum", [800.0, 990.0, 1000.0])
-def test_the_gaussian_does_not_stall_on_a_slope_where_umda_does(optimum):
-    def slope(x):
-        return np.abs(x - optimum) @ np.logspace(0, 2, 8)
+@pytest.mark.parametrize("optimum", [990.0, 1000.0])
+def test_the_gaussian_reaches_an_optimum_near_or_on_a_bound(optimum):
+    settings = {"models": ["gaussian"], "vectorized": True, "target": 1e-3}
+    assert minimize(lambda x: np.abs(x - optimum).sum(axis=1), [(-1000, 1000)] * 8, 12_000, **settings).fun <= 1e-3
 
+
+def test_the_gaussian_crosses_a_long_slope_where_umda_stalls():
     def reached(model):
-        island = islands.Island(model, population=90)
-        return minimize(slope, [(-1000, 1000)] * 8, 12_000, models=[island], vectorized=True).fun
+        rng = np.random.default_rng(0)
+        search = catalogue.build(model, Task(Domain.of_reals([-200] * 5, [200] * 5)), rng, population=60).search
+        search.brood = rng.uniform(-101, -100, (60, 5))
+        for _ in range(100):
+            costs = (search.ask(1) ** 2).sum(axis=1)
+            search.tell(np.column_stack([0 * costs, costs]))
+        return costs.min()
 
-    assert reached("gaussian") < 1e-3 < 1 < reached("umda")
+    assert reached("gaussian") < 1e-3 < 40_000 < reached("umda")
 
 
 def test_the_surrogate_saves_evaluations():

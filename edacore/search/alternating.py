@@ -44,7 +44,7 @@ class Alternating(Keeper):
         self.context, self.columns = self.leader.rows, np.flatnonzero(coded(self.domain) == discrete)
         task = dataclasses.replace(self.task, domain=restricted(self.domain, self.columns), rank=0, peers=1)
         search = LinkageTree(task, self.rng) if discrete else Cma(task, self.rng)
-        start = self.context[:, self.columns].astype(task.domain.dtype, order="C")
+        start: np.ndarray = self.context[:, self.columns].astype(task.domain.dtype, order="C")
         search.receive(Inbox(start, self.leader.values.copy(), noisy=self.noisy))
         self.turn_ends = self.spent + 10 * len(self.columns) * 3 ** (self.turns // 2)
         self.turns += 1

@@ -47,7 +47,7 @@ class Run:
         self.scaled = np.flatnonzero(on_scale) if on_scale.any() else np.zeros(1, int)  # an idle stand-in
         counts, n = domain.cardinalities[self.scaled], len(self.scaled)
         self.strategy = Strategy(unfold(start[self.scaled]), sigma, population, full=n <= MAX_FULL)
-        self.margin = min(0.1, 0.4 / max(1, np.count_nonzero(~domain.real)))  # each one's chance of a change
+        self.margin = min(0.1, 0.4 / max(1, int((~domain.real).sum())))  # each one's chance of a change
         self.real = counts == 0
         self.floor = np.where(self.real, 0, 0.5 / np.maximum(counts, 1) / NormalDist().inv_cdf(1 - self.margin / 2))
         self.ceiling = np.maximum(self.floor, max(WIDEST, sigma))

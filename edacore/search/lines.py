@@ -68,7 +68,7 @@ class Lines:
         self.idle = 0 if notable else self.idle + 1
         exhausted = self.rounds > 2 and not count
         if exhausted or self.misfits > MAX_MISFITS or self.idle > self.patience or self.rounds >= MAX_ROUNDS:
-            self.closing = self.misfits > 0 and np.count_nonzero(self.lowest) > 2
+            self.closing = self.misfits > 0 and int(np.count_nonzero(self.lowest)) > 2
             self.done = not self.closing
 
     def _partial_combinations(self) -> np.ndarray:

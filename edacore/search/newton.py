@@ -10,6 +10,7 @@ from edacore.search.keeper import Best, Keeper
 
 MAX_HOPS = 64  # variables moved from one point
 MAX_OPTIONS = 8
+HOP_HOPE, START_HOPE = 0.5, 1e-4  # a hop inherits a curvature, so its forecasts are better
 OPENING, LATER = 20.0, 0.25  # its promise
 
 
@@ -39,7 +40,7 @@ class QuasiNewton(Keeper):
                 return self._neighbours()
             if len(self.hops):
                 rival = self.home.values[0, COST] if self.home.key[0] == 0 else np.inf
-                self._descend(self.hops[0], self.hop_values[0], rival, 0.5, self.hessian)
+                self._begin(Descent(self.domain, self.hops[0], self.hop_values[0], rival, HOP_HOPE, self.hessian))
                 self.hops, self.hop_values = self.hops[1:], self.hop_values[1:]
                 continue
             self.home, self.hessian = Best(self.task), None
@@ -49,7 +50,7 @@ class QuasiNewton(Keeper):
                 count = max(width, 1 if self.starts == 1 else 10)
                 return self.domain.from_unit(0.5 + spread * (self.rng.random((count, self.domain.n)) - 0.5))
             self.visited = self.migrant.key
-            self._descend(self.migrant.rows[0], self.migrant.values[0])
+            self._begin(Descent(self.domain, self.migrant.rows[0], self.migrant.values[0]))
         return self.descent.ask(width)
 
     def learn(self, values: np.ndarray) -> None:
@@ -65,19 +66,12 @@ class QuasiNewton(Keeper):
         else:
             violation, cost = self.leader.key
             rival = cost if violation == 0 and self.starts > 1 and self.domain.real.all() else np.inf
-            self._descend(self.rows[order[0]], values[order[0]], rival, 1e-4)
+            self._begin(Descent(self.domain, self.rows[order[0]], values[order[0]], rival, START_HOPE))
 
-    def _descend(
-        self,
-        row: np.ndarray,
-        value: np.ndarray,
-        rival: float = np.inf,
-        hope: float = 0.0,
-        hessian: np.ndarray | None = None,
-    ) -> None:
-        self.descent = Descent(self.domain, row, value, rival, hope, hessian)
+    def _begin(self, descent: Descent) -> None:
+        self.descent = descent
         self.reached = Best(self.task)
-        self.reached.offer(row[None], value[None])
+        self.reached.offer(descent.row[None], descent.value[None])
 
     def _settle(self) -> None:
         descent, before, self.descent = self.descent, self.home.rows, None
@@ -107,11 +101,11 @@ class QuasiNewton(Keeper):
         """It opens the search, since nothing is quicker where it works, and then keeps a small share."""
         if self.noisy:  # differences would measure nothing else
             return 0.0
-        reals, constrained = np.count_nonzero(self.domain.real), self.task.n_constraints > 0
-        share = (
-            1 if constrained else reals / self.domain.n
-        )  # CMA-ES moves integers better, unless constraints bind them
+        reals = int(np.count_nonzero(self.domain.real))
         opening = 8 * reals**2 + 100
-        if self.starts <= 1 and (constrained or not self.home):
-            return OPENING * share**3 if self.spent < opening else 1.0
-        return (1.0 if constrained else LATER) / (1 + self.spent / (3 * opening))
+        # CMA-ES moves integers better than hops do, but it is slow along a constraint or from option to option.
+        needed = self.task.n_constraints > 0 or not self.domain.ordered.all()
+        if self.starts <= 1 and (needed or not self.home):
+            share = 1 if self.task.n_constraints else reals / self.domain.n
+            return max(OPENING * share**3, needed) if self.spent < opening else 1.0
+        return (1.0 if needed else LATER) / (1 + self.spent / (3 * opening))
