@@ -73,6 +73,11 @@ class Objective:
             interrupted = True
         return Outcome(*self.tabulate(rows, results, raised), interrupted)
 
+    def timed(self, rows: np.ndarray, seconds: float) -> tuple[Outcome, float]:
+        """`evaluate` for about `seconds` at most, and how long it took."""
+        began = time.monotonic()
+        return self.evaluate(rows, began + seconds), time.monotonic() - began
+
     def failure(self, rows: np.ndarray, error: str, details: str = "") -> Outcome:
         """The outcome of rows whose call never came back."""
         values = np.full((len(rows), 1 + self.n_objectives + self.n_constraints), np.inf)

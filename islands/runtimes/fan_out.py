@@ -60,6 +60,7 @@ class FanOut:
         self.driver, self.objective, self.workers = driver, objective, workers
         self.queues: dict[int, collections.deque[Chunk]] = {}  # by island; none is empty
         self.flying: collections.Counter[int] = collections.Counter()
+        self.sizes: dict[int, int] = {}  # of each island's present batch
         self.cost = Cost()
         self.timeout = driver.settings.timeout
 
@@ -74,7 +75,7 @@ class FanOut:
     def want(self, island: int, first: int, rows: np.ndarray) -> None:
         """Queue those of an island's next rows that nobody has paid for."""
         unpaid, loose = np.ones(len(rows) + 2, bool), self.driver.course.loose[island]
-        unpaid[[0, -1]] = False
+        unpaid[[0, -1]], self.sizes[island] = False, len(rows)
         for receipt in [receipt for receipt in loose if receipt.first < first + len(rows)]:
             start, end = max(receipt.first - first, 0), min(receipt.end - first, len(rows))
             if len(receipt.outcome(first + start, rows[start:]).values) == end - start:
@@ -85,11 +86,11 @@ class FanOut:
             self.queues.setdefault(island, collections.deque()).append(Chunk(island, first + start, rows[start:end]))
 
     def dispatch(self, idle: list[Worker], slots: int) -> None:
-        """The island with the most left in this epoch goes first: the others fill in while it waits for a straggler."""
+        """The island with the most batches left goes first: the others fill in while it waits for a straggler."""
         for worker in idle:
             if not self.queues or self.workers.evaluating >= slots:
                 return
-            island = max(self.queues, key=self.driver.course.remaining)
+            island = max(self.queues, key=lambda island: self.driver.course.remaining(island) / self.sizes[island])
             queue = self.queues[island]
             chunk = queue.popleft()
             size = self._size(chunk, slots)

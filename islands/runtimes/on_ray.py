@@ -1,6 +1,6 @@
 """The islands and the coordinator in Ray actors.
 
-A cheap objective is called inside its island's actor, and idle actors are lent to a busy one. A costly one, or one
+A cheap objective is called inside its island's actor, with idle actors of its node as helpers. A costly one, or one
 that needs watching, fans out. The choice reads the clock, and changes nothing but the speed.
 """
 
@@ -22,9 +22,10 @@ from islands.island import LiveIsland
 from islands.messages import Plan, Report
 from islands.objective import Objective
 from islands.runtimes import cluster, local_ray, tenants
+from islands.runtimes.crew import TRIP_SECONDS
 from islands.runtimes.fan_out import COSTLY, FanOut
 from islands.runtimes.notices import Notices
-from islands.runtimes.resident import CALL_SECONDS, Arrival, Worked
+from islands.runtimes.resident import Arrival, Worked
 from islands.runtimes.shifts import LONGEST_SHIFT, Shift
 from islands.runtimes.shipping import Parcel
 from islands.runtimes.tenants import Tenant
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.1
 GRACE_SECONDS = 1.0  # for the calls under way, after an interrupt or a fatal fault
 WORTH_AN_ACTOR = 0.5  # seconds that the run must have lasted
-SHAREABLE = 0.0001  # seconds of one evaluation
+SHAREABLE = 0.00005  # seconds of one evaluation
+SHORTEST_SHIFT = 0.002  # seconds
 
 
 class RayRuntime:
@@ -182,7 +184,7 @@ class RayRuntime:
     def _dispatch(self) -> None:
         self._house()
         cost = self.fan.cost.each
-        fanning = self.guarded or cost is None or cost >= COSTLY
+        fanning = self.guarded or cost is None or cost >= COSTLY or self._outgrows_a_node(cost)
         if not fanning:
             self.fan.queues.clear()
         due = self._by_host(number for number in self.driver.course.open if not self.fan.occupies(number))
@@ -192,6 +194,12 @@ class RayRuntime:
             assert cost
             self._work_in_place(due, cost)
         self.notices.watch_width(self.slots, cost, self.fan.demand() if fanning else sum(self.batches.values()))
+
+    def _outgrows_a_node(self, cost: float) -> bool:
+        """Whether some island's batch would keep the cores of its node busy for longer than a fan-out takes."""
+        cores = self.census.cores.values()
+        rows = max([*self.batches.values(), 0])
+        return len(cores) > 1 and not self.objective.vectorized and rows * cost > 2 * COSTLY * max(cores)
 
     def _fan_out(self, due: dict[Worker, list[int]], cost: float | None) -> None:
         for host, numbers in due.items():
@@ -216,15 +224,16 @@ class RayRuntime:
         if crews and cost >= SHAREABLE and not self.objective.vectorized:
             hosts = self.workers.of[ISLAND]
             if now > self.began + WORTH_AN_ACTOR:
-                useful = sum(min(rows, rows * cost / CALL_SECONDS / 2) for rows in self.batches.values())
+                useful = sum(min(rows, rows * cost / TRIP_SECONDS / 4) for rows in self.batches.values())
                 self._hire(min(int(useful), self.slots) - len(hosts))
             spare = [worker for worker in self.workers.of[EVALUATOR] + hosts if worker.idle and worker not in due]
             for worker in spare[: free - len(crews)]:
-                max(crews.values(), key=lambda crew: loads[crew[0]] / len(crew)).append(worker)
+                if near := [crew for host, crew in crews.items() if host.node == worker.node]:
+                    max(near, key=lambda crew: loads[crew[0]] / len(crew)).append(worker)
             self.ends |= {host: now + loads[host] / len(crew) for host, crew in crews.items()}
             # Shifts end when the first actor runs out of work, so that it can be lent at once.
             if others := [self.ends[host] for host in due if host in self.ends and len(due) > 1]:
-                seconds = min(seconds, 1.1 * max(min(others) - now, 0) + 4 * CALL_SECONDS)
+                seconds = min(seconds, 1.1 * max(min(others) - now, 0) + SHORTEST_SHIFT)
         for host, crew in crews.items():
             self._start(crew, due[host], 1, "work", seconds, cost, self.driver.settings.keep_evaluations)
 
@@ -243,6 +252,7 @@ class RayRuntime:
                 self.fan.cost.note(host, worked.paying, worked.rows)
                 self.batches[shift.island] = worked.rows / worked.calls
             if done.wanted is not None and len(done.wanted):
+                self.batches[shift.island] = (self.batches.get(shift.island, 0) + len(done.wanted)) / 2
                 self.fan.want(shift.island, done.report.evaluations, done.wanted)
 
     def _lost(self, loss: Loss) -> None:

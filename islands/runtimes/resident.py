@@ -1,6 +1,5 @@
 """What runs inside an actor: the objective, some islands, or the coordinator."""
 
-import math
 import mmap
 import os
 import pickle
@@ -15,12 +14,10 @@ import ray
 from islands.island import LiveIsland
 from islands.messages import Plan, Report
 from islands.objective import Objective, Outcome
-from islands.receipts import Receipt
 from islands.runtimes import shifts
+from islands.runtimes.crew import Crew, HelperLost, serve
 from islands.runtimes.inline import one_blas_thread
 from islands.runtimes.shifts import Done, Shift
-
-CALL_SECONDS = 0.0005  # about what it costs to hand rows to another actor and get their values back
 
 
 @dataclass
@@ -39,10 +36,6 @@ class Worked:
     calls: int = 0  # batches handed to the objective
     rows: int = 0
     paying: float = 0  # seconds in the objective, over all workers
-
-
-class HelperLost(Exception):
-    pass
 
 
 class Resident:
@@ -66,8 +59,10 @@ class Resident:
             return None
 
     def evaluate(self, rows: np.ndarray, seconds: float) -> tuple[Outcome, float]:
-        began = time.monotonic()
-        return self.objective.evaluate(rows, began + seconds), time.monotonic() - began
+        return self.objective.timed(rows, seconds)
+
+    def serve(self, address: str) -> None:
+        serve(address, self.objective)
 
     def apply(self, function: Any, *arguments: Any) -> Any:
         """For a study, whose actors make whole runs."""
@@ -88,16 +83,17 @@ class Resident:
         """Have islands call the objective here, one after another, for about `seconds` in all."""
         self._admit(arrivals)
         deadline, worked = time.monotonic() + seconds, []
-        for shift in todo:
-            island, began = self.islands[shift.island], time.monotonic()
-            crew = Crew(island, self.objective, self.helpers, cost)
-            till = shifts.Till(island, crew if self.helpers else self.objective)
-            done = shifts.run(shift, island, till, deadline - began)
-            done.receipts = till.receipts(with_rows) + crew.receipts
-            rows, paying = sum(map(len, till.rows)), crew.seconds or till.seconds
-            worked.append(Worked(done, time.monotonic() - began, len(till.rows), rows, paying))
-            if time.monotonic() > deadline or done.report.interrupted or any(f.fatal for f in done.report.faults):
-                break
+        with Crew(self.objective, self.helpers, cost) as crew:
+            for shift in todo:
+                island, began = self.islands[shift.island], time.monotonic()
+                crew.island, crew.receipts, crew.extra_seconds = island, [], 0
+                till = shifts.Till(island, crew if self.helpers else self.objective)
+                done = shifts.run(shift, island, till, deadline - began)
+                done.receipts = till.receipts(with_rows) + crew.receipts
+                rows, paying = sum(map(len, till.rows)), till.seconds + crew.extra_seconds
+                worked.append(Worked(done, time.monotonic() - began, len(till.rows), rows, paying))
+                if time.monotonic() > deadline or done.report.interrupted or any(f.fatal for f in done.report.faults):
+                    break
         return worked
 
     def snapshots(self, arrivals: dict[int, Arrival], islands: list[int]) -> list[bytes]:
@@ -128,50 +124,3 @@ class Resident:
                     assert arrival.report
                     island.evaluations, island.failed = shift.limit, arrival.report.failed
                     island.archive.add(arrival.report.rows, arrival.report.values)
-
-
-class Crew:
-    """An evaluator that shares each batch with idle actors, directly, which saves the trips through the driver."""
-
-    def __init__(self, island: LiveIsland, objective: Objective, helpers: list[Any], cost: float) -> None:
-        self.island, self.objective, self.helpers, self.cost = island, objective, helpers, cost
-        self.receipts: list[Receipt] = []  # of parts that lie beyond one that broke off
-        self.seconds = 0.0
-
-    def evaluate(self, rows: np.ndarray, deadline: float) -> Outcome:
-        own, *theirs = self._parts(rows)
-        seconds = (
-            shifts.LONGEST_SHIFT
-        )  # so a part breaks off only past the deadline or at a fatal fault: the shift ends
-        calls = zip(self.helpers, theirs, strict=False)
-        answers = [helper.answer.remote("evaluate", pickle.dumps((part, seconds)), []) for helper, part in calls]
-        began = time.monotonic()
-        whole = self.objective.evaluate(own, began + seconds)
-        self.seconds += time.monotonic() - began
-        try:
-            replies = ray.get(answers) if answers else []
-        except ray.exceptions.RayError:
-            raise HelperLost from None
-        at = len(own)
-        for part, (outcome, spent) in zip(theirs, map(pickle.loads, replies), strict=True):
-            self.seconds += spent
-            if len(whole.values) == at:
-                whole.values, whole.faults = (
-                    np.concatenate([whole.values, outcome.values]),
-                    whole.faults + outcome.faults,
-                )
-            else:
-                self.receipts.append(Receipt.of(self.island.index, self.island.evaluations + at, part, outcome))
-            whole.interrupted |= outcome.interrupted
-            at += len(part)
-        return whole
-
-    def _parts(self, rows: np.ndarray) -> list[np.ndarray]:
-        """The first is the island's own, and larger by what a call costs."""
-        lead = CALL_SECONDS / self.cost  # in rows
-        rows = rows[: (1 + len(self.helpers)) * math.ceil(shifts.LONGEST_SHIFT / 2 / self.cost)]
-        count = min(len(self.helpers), int(len(rows) / max(lead, 1)) - 1, int(math.sqrt(4 * len(rows) / lead)))
-        if count < 1:
-            return [rows]
-        own = min(max(round((len(rows) + count * lead) / (count + 1)), 1), len(rows) - count)
-        return [rows[:own], *np.array_split(rows[own:], count)]
