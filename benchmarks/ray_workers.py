@@ -1,11 +1,12 @@
 """How busy 32 workers are with an objective that sleeps for a log-normal time, and what the width costs.
 
-python benchmarks/ray_workers.py [busy] [pygmo] [cost] [--width 256] [--evaluations 5000] [--seeds 5]
+python benchmarks/ray_workers.py [busy] [pygmo] [cost] [--width 256] [--evaluations 4096] [--seeds 3]
 
 `cost` counts evaluations to the optimum on the bit cases of ../shared/yardstick, at the default width and this one.
 """
 
 import argparse
+import functools
 import os
 import sys
 import tempfile
@@ -55,8 +56,9 @@ def busy_share(optimise):
 
 def busy(arguments):
     settings = {"max_evals": arguments.evaluations, "width": arguments.width, "workers": WORKERS, "seed": 1}
-    for name, models in {"default": None, "five models": ["umda", "comit", "ecga", "boa", "linkage-tree"]}.items():
-        share = busy_share(lambda f, models=models: islands.minimize(f, islands.Binary(100), models=models, **settings))
+    five = ["umda", "comit", "ecga", "boa", "linkage-tree"]
+    for name, more in {"default": {}, "n_islands=4": {"n_islands": 4}, "five models": {"models": five}}.items():
+        share = busy_share(functools.partial(islands.minimize, space=islands.Binary(100), **settings, **more))
         print(f"| {name}, width={arguments.width} | {share:.1%} |", flush=True)
 
 
@@ -88,7 +90,7 @@ def cost(arguments):
     ratios = []
     for name, case in bits.CASES.items():
         narrow, wide = (
-            np.median([evaluations_to_solve(case(), seed, 500_000, width=width) for seed in range(arguments.seeds)])
+            np.median([evaluations_to_solve(case(), seed, 200_000, width=width) for seed in range(arguments.seeds)])
             for width in (None, arguments.width)
         )
         ratios.append(wide / narrow)
@@ -100,8 +102,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["busy", "pygmo", "cost"])
     parser.add_argument("--width", type=int, default=256)
-    parser.add_argument("--evaluations", type=int, default=5000)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--evaluations", type=int, default=4096)
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     if arguments.parts != ["cost"]:
         print("| Optimizer | Workers busy |\n|---|---|")

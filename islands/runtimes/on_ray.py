@@ -235,6 +235,7 @@ class RayRuntime:
             if others := [self.ends[host] for host in due if host in self.ends and len(due) > 1]:
                 seconds = min(seconds, 1.1 * max(min(others) - now, 0) + SHORTEST_SHIFT)
         for host, crew in crews.items():
+            due[host].sort(key=lambda number: self.batches.get(number, 0))  # helpers come late, and need wide batches
             self._start(crew, due[host], 1, "work", seconds, cost, self.driver.settings.keep_evaluations)
 
     def _start(self, crew: list[Worker], numbers: list[int], rows: int, method: str, *arguments: Any) -> None:
