@@ -32,7 +32,8 @@ class Vine:
         """Samples from independent uniform rows. The root's column passes unchanged, so set it to fix the root."""
         import pyvinecopulib as pv
 
-        return pv.Vinecop.from_json(self.text).inverse_rosenblatt(np.asfortranarray(uniform))
+        drawn = pv.Vinecop.from_json(self.text).inverse_rosenblatt(np.asfortranarray(uniform))
+        return np.where(np.isnan(drawn), uniform, drawn)  # a correlation of exactly 1 leaves later trees undefined
 
 
 def fit_vine(

@@ -190,6 +190,17 @@ def test_a_c_vine_samples_with_its_root_fixed(families):
     assert np.allclose(stats.norm.ppf(vine.quantiles(uniform)).mean(axis=0), [0.8, 0, 1, -0.64], atol=0.12)
 
 
+@pytest.mark.parametrize("name", ["gaussian", "gaussian-copula", "c-vine", "d-vine", "r-vine"])
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_constant_and_equal_columns_give_finite_samples(name, count):
+    if name.endswith("vine"):
+        pytest.importorskip("pyvinecopulib")
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((count, 1))
+    samples = fit(name, np.hstack([x, x, x, 0 * x + 0.1]), rng=rng).sample(50, rng)
+    assert np.isfinite(samples).all() and np.allclose(samples[:, 3], 0.1)
+
+
 def test_merged_linkage_orders_a_vine_and_makes_blocks():
     pytest.importorskip("pyvinecopulib")
     rows, hint = np.random.default_rng(0).standard_normal((30, 6)), Linkage.of(6, np.array([[4, 1], [4, 5]]))
