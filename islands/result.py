@@ -42,7 +42,7 @@ class Migration:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`x` and `fun` are None only while no evaluation has succeeded. With several objectives, each has a row per point."""
+    """`x` and `fun` are None only while no evaluation has succeeded. A front has a row in each per point."""
 
     x: Any
     fun: Any

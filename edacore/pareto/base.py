@@ -5,11 +5,15 @@ from abc import abstractmethod
 import numpy as np
 
 from edacore.pareto.front import Front
+from edacore.pareto.populations import MAX_ENTRIES
 from edacore.pareto.spread import costs_of, frame, leads
 from edacore.ranking import VIOLATION
 from edacore.search.base import Export, Inbox, Search, Task
 
 OPENING, TRIAL = 5.0, 50  # the promise of a new search, and the evaluations per variable that halve it
+VIEW = 400  # points; a coarser front than the run's own guides a search as well, and is quicker
+MEMORY, FLOOR = 0.95, 0.3  # what a bandit keeps of its record at each note, and what it shares evenly
+BATCHES, MAX_BATCH = 200, 1024
 REFRAME = 16  # rows between measurements of the front
 FRAMED_ALONE = 4  # points per objective; a smaller front says little of the objectives' scales
 
@@ -19,7 +23,7 @@ class Spreading(Search):
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         self.task, self.domain, self.rng = task, task.domain, rng
-        self.front = Front(task)
+        self.front = Front(task, VIEW)
         self.heard: set[bytes] = set()  # migrants on the front
         self.rows = task.no_rows()
         self.low, self.extent = np.zeros(task.n_objectives), np.ones(task.n_objectives)
@@ -59,6 +63,10 @@ class Spreading(Search):
             self.heard.intersection_update(map(np.ndarray.tobytes, self.front.rows))
         self.welcome(inbox)
 
+    def bulk(self, least: int) -> int:
+        """A batch size. Late in a run the front moves slowly, and larger batches cost less for each row."""
+        return max(least, min(self.spent // BATCHES, MAX_BATCH, MAX_ENTRIES // self.domain.n))
+
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Costs in units in which the front runs from about 0 to 1."""
         return (costs_of(values, self.task.n_objectives) - self.low) / self.extent
@@ -84,13 +92,12 @@ class Spreading(Search):
 class Bandit:
     """Shares evaluations among moves by their recent gain per evaluation, and starves none."""
 
-    def __init__(self, count: int, memory: float, floor: float) -> None:
+    def __init__(self, count: int) -> None:
         self.gain, self.cost = np.zeros(count), np.zeros(count)
-        self.memory, self.floor = memory, floor
 
     def note(self, gain: np.ndarray, cost: np.ndarray) -> None:
-        self.gain, self.cost = self.memory * self.gain + gain, self.memory * self.cost + cost
+        self.gain, self.cost = MEMORY * self.gain + gain, MEMORY * self.cost + cost
 
-    def shares(self) -> np.ndarray:
+    def shares(self, floor: float = FLOOR) -> np.ndarray:
         rates = self.gain / (self.cost + 1) + 1e-300
-        return self.floor / len(rates) + (1 - self.floor) * rates / rates.sum()
+        return floor / len(rates) + (1 - floor) * rates / rates.sum()

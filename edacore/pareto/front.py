@@ -39,13 +39,14 @@ class Front:
             members = np.arange(len(costs))
             left, seen, count = _admit(costs, members, size, grain, self.capacity)
             if count:
-                members = members[:left]
+                members, costs = members[:left], costs[:left]
                 if left > self.capacity:
-                    kept, grain = cover(costs[members], self.capacity * 3 // 4)
-                    members = members[np.sort(kept)]
+                    kept, grain = cover(costs, self.capacity * 3 // 4)
+                    kept.sort()
+                    members, costs = members[kept], costs[kept]
                 self.rows = np.concatenate([self.rows[:size], rows[:seen]]).take(members, axis=0)
                 self.values = np.concatenate([self.values[:size], values[:seen]]).take(members, axis=0)
-                self.costs, self.grain = costs.take(members, axis=0), grain
+                self.costs, self.grain = costs, grain
             rows, values, entered = rows[seen:], values[seen:], entered + count
         return entered
 
@@ -59,51 +60,86 @@ class Front:
 
 @kernel
 def _admit(costs: np.ndarray, members: np.ndarray, size: int, grain: np.ndarray, capacity: int) -> tuple[int, int, int]:
-    """Offer the rows after the first `size` until one overflows. Returns the size, the rows seen and those entered."""
+    """Offer the rows after the first `size` until one overflows. Returns the size, the rows seen and those entered.
+
+    The first rows of `costs` and `members` are kept as the front. On two objectives its second costs fall as the
+    first rise, so a scan can stop at the first member that misses.
+    """
     m, first, entered = costs.shape[1], size, 0
-    for new in range(first, len(costs)):
+    new, loose = np.empty(m), np.empty(m)
+    for offered in range(first, len(costs)):
+        for j in range(m):
+            new[j], loose[j] = costs[offered, j], costs[offered, j] + grain[j]
         place, top = 0, size
         while place < top:
             middle = (place + top) // 2
-            if costs[members[middle], 0] <= costs[new, 0] + grain[0]:
-                place = middle + 1
-            else:
-                top = middle
+            place, top = (middle + 1, top) if costs[middle, 0] <= loose[0] else (place, middle)
         dominated = crowded = False
         for at in range(place - 1, -1, -1):
-            covers = nearly = True
-            for j in range(m):
-                covers &= costs[members[at], j] <= costs[new, j]
-                nearly &= costs[members[at], j] <= costs[new, j] + grain[j]
-            dominated, crowded = covers, crowded | nearly
-            if covers or (m == 2 and not nearly):  # on two objectives, the earlier members are higher still
+            if (costs[at, 1] <= loose[1]) & (costs[at, m - 1] <= loose[m - 1]):
+                dominated = nearly = True
+                for j in range(m):
+                    dominated &= costs[at, j] <= new[j]
+                    nearly &= costs[at, j] <= loose[j]
+                crowded |= nearly
+                if dominated:
+                    break
+            elif m == 2:
                 break
         if dominated:
             continue
-        while place and costs[members[place - 1], 0] >= costs[new, 0]:
+        while place and costs[place - 1, 0] >= new[0]:
             place -= 1
-        left = place
+        beaten = 0
         for at in range(place, size):
-            beaten = True
-            for j in range(1, m):
-                beaten &= costs[new, j] <= costs[members[at], j]
-            members[left] = members[at]
-            left += not beaten
-        if crowded and left == size:
-            record = False
-            for j in range(m):
-                at = size - 1
-                while at >= 0 and costs[new, j] < costs[members[at if j else size - 1 - at], j]:
-                    at -= 1
-                record |= at < 0
-            if not record:
-                continue
-        for at in range(left, place, -1):
-            members[at] = members[at - 1]
-        members[place], size, entered = new, left + 1, entered + 1
+            if (costs[at, 1] >= new[1]) & (costs[at, m - 1] >= new[m - 1]):
+                worse = True
+                for j in range(2, m - 1):
+                    worse &= costs[at, j] >= new[j]
+                if worse:
+                    members[at], beaten = -1, beaten + 1
+            elif m == 2:
+                break
+        if crowded and not beaten and not _sets_record(costs[:size], new):
+            continue
+        _insert(costs, members, size, place, beaten, offered)
+        size, entered = size + 1 - beaten, entered + 1
         if size > capacity:
-            return size, new + 1 - first, entered
+            return size, offered + 1 - first, entered
         if size < capacity // 2:
             for j in range(m):
                 grain[j] = 0.0
     return size, len(costs) - first, entered
+
+
+@kernel
+def _sets_record(front: np.ndarray, new: np.ndarray) -> bool:
+    for j in range(1, len(new)):
+        at = len(front) - 1
+        while at >= 0 and new[j] < front[at, j]:
+            at -= 1
+        if at < 0:
+            return True
+    return new[0] < front[0, 0]
+
+
+@kernel
+def _insert(costs: np.ndarray, members: np.ndarray, size: int, place: int, beaten: int, offered: int) -> None:
+    """Put a row at `place`. The members behind it move up as far as the first beaten one, and the rest close ranks."""
+    m, flat = costs.shape[1], costs.reshape(-1)
+    new, hole = costs[offered].copy(), place if beaten else size
+    while hole < size and members[hole] >= 0:
+        hole += 1
+    for at in range(hole, place, -1):
+        members[at] = members[at - 1]
+    for at in range(hole * m - 1, place * m - 1, -1):
+        flat[at + m] = flat[at]
+    members[place] = offered
+    for j in range(m):
+        costs[place, j] = new[j]
+    for at in range(hole + 1, size if beaten > 1 else 0):
+        if members[at] >= 0:
+            hole += 1
+            members[hole] = members[at]
+            for j in range(m):
+                costs[hole, j] = costs[at, j]

@@ -1,4 +1,4 @@
-"""`neighbours`: a local model for each point of a population, shaped by the points beside it on the front."""
+"""`dominance` and `decomposition`: a local model for each point of a population, shaped by the points beside it on the front."""
 
 import math
 from typing import Annotated
@@ -12,10 +12,18 @@ from edacore.pareto.populations import MAX_ENTRIES, Decomposition, Dominance
 from edacore.search.base import Inbox, Task
 
 DIFFERENCE, PARTIAL, MUTATION, CROSSOVER, PAIR, BETWEEN, GUIDED = range(7)
-GROW, FLOOR, SURV = 0.5, 0.3, 0.5
+FAR = 0.4  # the share of the children whose relatives come from anywhere on the front
+MIN_SIZE, MAX_SIZE = 32, 200
 
 
 class Neighbours(Spreading):
+    """Draws each child near a parent by one of these moves, in the shares in which they have lately paid.
+
+    DIFFERENCE adds a multiple of the difference between two relatives, and PARTIAL does so to a few variables.
+    CROSSOVER takes some variables from a relative. MUTATION changes one variable, and PAIR two.
+    BETWEEN bridges a gap in the front, or steps away from it. GUIDED follows an additive model of a discrete problem.
+    """
+
     def __init__(
         self,
         task: Task,
@@ -28,21 +36,21 @@ class Neighbours(Spreading):
         self.population, self.fixed_size, self.state = ranking(task, rng), population, stream(rng)
         self.effects = Effects(task) if Effects.serve(task) else None
         kinds = GUIDED + bool(self.effects)
-        self.by_gain, self.by_survival = Bandit(kinds, 0.95, FLOOR), Bandit(kinds, 0.95, FLOOR)
+        self.by_gain, self.by_survival = Bandit(kinds), Bandit(kinds)
         self.moves, self.parents, self.parent_values = np.zeros(0, np.int64), task.no_rows(), task.no_values()
 
     @property
     def size(self) -> int:
         """Small at first, to converge quickly; larger as the run goes on."""
-        grown = GROW * math.sqrt(self.spent) * min(self.task.n_objectives, 4) / 2
-        return self.fixed_size or max(int(min(max(grown, 32), 256, MAX_ENTRIES / self.domain.n)), 8)
+        grown = math.sqrt(self.spent) * min(self.task.n_objectives, 4) / 4
+        return self.fixed_size or max(int(min(max(grown, MIN_SIZE), MAX_SIZE, MAX_ENTRIES / self.domain.n)), 8)
 
     def propose(self, width: int) -> np.ndarray:
         domain, pool, front, rng = self.domain, self.population, self.front, self.rng
         if not self.spent:
             return domain.sample(max(width, self.size), rng)
-        shares = SURV * self.by_survival.shares() + (1 - SURV) * self.by_gain.shares()
-        count = max(width, self.size // 2, 16)
+        shares = (self.by_survival.shares() + self.by_gain.shares()) / 2
+        count = self.bulk(max(width, self.size // 2, 16))
         self.moves = shares.cumsum()[:-1].searchsorted((np.arange(count) + rng.random()) / count)
         scaled = self.scaled(pool.values)
         chosen = _relatives(scaled, count, self.state)
@@ -104,7 +112,7 @@ def _relatives(scaled: np.ndarray, count: int, state: np.ndarray) -> np.ndarray:
     chosen = np.empty((count, 3), np.int64)
     for i in range(count):
         parent = random_below(state, len(scaled))
-        draws = 2 if random_below(state, 5) == 0 else 4 + random_below(state, len(scaled) // 4 + 1)
+        draws = 2 if _uniform(state) < FAR else 4 + random_below(state, min(len(scaled) // 4, 24) + 1)
         first = _near(scaled, parent, parent, draws, state)
         chosen[i, 0], chosen[i, 1], chosen[i, 2] = parent, first, _near(scaled, parent, first, draws, state)
     return chosen
@@ -159,7 +167,7 @@ def _breed(
             factor = 0.3 + 0.4 * rate if random_below(state, 4) else -2 * rate
         for j in range(n):
             child[j] = x[j]
-            if move == MUTATION or move == PAIR:
+            if move in (MUTATION, PAIR):
                 continue
             if move == PARTIAL and j != forced and _uniform(state) > 0.5 * rate * rate:
                 continue

@@ -8,7 +8,7 @@ from edacore.ranking import VIOLATION
 from edacore.search.base import Task
 
 MAX_ENTRIES = 2**22  # of a population that has grown by itself
-LEAST_WEIGHT = 1e-3  # so that no objective is ignored
+BEYOND = 0.02  # the directions meet a little beyond the least costs, so that no objective is ignored
 
 
 class Directions:
@@ -65,7 +65,7 @@ class Decomposition:
         old = len(self.rows)
         rows, values = np.concatenate([self.rows, rows]), np.concatenate([self.values, values])
         holders = np.arange(min(size, len(rows)))
-        weights = 1 / np.maximum(self.directions.first(len(holders)), LEAST_WEIGHT)
+        weights = 1 / (self.directions.first(len(holders)) + BEYOND)
         scaled = (costs_of(values, self.task.n_objectives) - low) / extent
         _compete(scaled, values[:, VIOLATION].copy(), weights, holders, old, max(3, len(holders) // 10))
         self.rows, self.values = rows[holders], values[holders]
@@ -76,7 +76,7 @@ class Decomposition:
 def _chebyshev(scaled: np.ndarray, row: int, weights: np.ndarray, direction: int) -> float:
     worst = total = 0.0
     for j in range(scaled.shape[1]):
-        worst, total = max(worst, (scaled[row, j] + 0.02) * weights[direction, j]), total + scaled[row, j]
+        worst, total = max(worst, (scaled[row, j] + BEYOND) * weights[direction, j]), total + scaled[row, j]
     return worst + 0.01 * total
 
 

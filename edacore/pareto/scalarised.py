@@ -10,15 +10,18 @@ from edacore import ranking
 from edacore.archive import Best
 from edacore.linkage import Linkage
 from edacore.pareto.base import Spreading
-from edacore.pareto.populations import LEAST_WEIGHT, Directions
+from edacore.pareto.populations import Directions
 from edacore.pareto.spread import costs_of
 from edacore.ranking import COST, VIOLATION
 from edacore.search.base import Export, Inbox, Search, Task
 
 MAX_DIRECTIONS = 256
 SEEDS = 32  # points of the front that a new subproblem is given
-PROGRESS = 1e-4  # of the front's extent
-SHARPNESS = 20.0
+FRESH = 4  # one subproblem in so many is given none, in case the whole front lies in one poor basin
+PROGRESS, LEAD = 1e-4, 1e-3  # of the front's extent: what keeps a subproblem going, and what counts as useful
+SHARPNESS = 20.0  # of the smooth maximum
+LEAST_WEIGHT = 1e-3
+KEEN, ADVANCE = 3.0, 150  # the promise of a first subproblem, for so many evaluations per variable
 
 
 def single(task: Task) -> Task:
@@ -42,13 +45,15 @@ class Scalarised(Spreading):
         self.origin, self.weights, self.summed = self.low, self.extent, True
         self.linkage: Linkage | None = None
         self.noisy = False
-        self.turns = self.began = self.improved = 0
+        self.turns = self.began = self.improved = self.useful = 0
+        self.patience = 200 + 30 * task.domain.n  # evaluations
+        self.rival = Best(single(task))  # the front's best on this subproblem, of the rows that others found
         self.record = (np.inf, np.inf)
 
     def propose(self, width: int) -> np.ndarray:
         if not self.spent:  # to learn the objectives' scales
             return self.domain.sample(max(width, 16), self.rng)
-        least, used = 200 + 30 * self.domain.n, self.spent - self.began
+        least, used = self.patience, self.spent - self.began
         stalled = self.spent - self.improved > max(least, used // 2)
         if not self.turns or stalled or used > max(4 * least, self.began // 2):
             self._next_subproblem()
@@ -61,11 +66,22 @@ class Scalarised(Spreading):
             self.search.tell(scalar)
             if self.best.add(self.rows, scalar) and self.best.key < self.record:
                 self.record, self.improved = (self.best.key[0], self.best.key[1] - PROGRESS), self.spent
+                if self.best.key < (self.rival.key[0], self.rival.key[1] - LEAD):
+                    self.useful = self.spent
 
     def welcome(self, inbox: Inbox) -> None:
         self.linkage, self.noisy = inbox.linkage or self.linkage, inbox.noisy
         if self.turns:
             self._offer(inbox)
+
+    def promise(self) -> float:
+        """A fresh search lags behind the front for long, so its first subproblem is paid for in advance.
+
+        After that it steps aside the longer it has not been ahead, since its small batches cost much time.
+        """
+        opening = self.turns <= 1 and self.spent < ADVANCE * self.domain.n and not self.domain.discrete
+        idle = (self.spent - self.useful) / self.patience
+        return super().promise() * (KEEN if opening else max(1 / (1 + idle * idle / 4), 0.02))
 
     def export(self) -> Export:
         own, inner = super().export(), self.search.export()
@@ -81,10 +97,14 @@ class Scalarised(Spreading):
         self.search = self.build(single(self.task), self.rng, **self.options)
         self.best, self.record = Best(single(self.task)), (np.inf, np.inf)
         self.turns, self.began, self.improved = self.turns + 1, self.spent, self.spent
-        self._offer(Inbox(self.front.rows, self.front.values, self.linkage, noisy=self.noisy))
+        self.rival = Best(single(self.task))
+        self.rival.add(self.front.rows, self._scalar(self.front.values))
+        known = slice(0 if self.turns % FRESH == 1 else None)
+        self._offer(Inbox(self.front.rows[known], self.front.values[known], self.linkage, noisy=self.noisy))
 
     def _offer(self, inbox: Inbox) -> None:
         scalar = self._scalar(inbox.values)
+        self.rival.add(inbox.rows, scalar)
         best = ranking.order(scalar)[:SEEDS]
         self.search.receive(replace(inbox, rows=inbox.rows[best], values=scalar[best], notes=[]))
 

@@ -6,22 +6,30 @@ it nearer or farther. It fixes the first kind, polishes the second, and fits the
 
 import numpy as np
 
-from edacore.pareto.base import Bandit, Spreading
+from edacore.pareto.base import FLOOR, Bandit, Spreading
 from edacore.pareto.polish import Polish
 from edacore.pareto.spread import costs_of
 from edacore.ranking import VIOLATION
 from edacore.search.base import Task
 
-SURVEY, LEAP, STEP, MEMBER, FILL = range(5)
+JOBS = 5
+SURVEY, LEAP, STEP, MEMBER, FILL = range(JOBS)
 CONFLICTING = 0.1  # the share of the surveys in which a variable must trade one objective for another
 MAX_ANCHORS, MAX_VISITED = 300, 1000
-NEAREST = 24
-KEEN = 1.5
-FLOOR, TOL, MEM = 0.3, 0.02, 0.95
+NEAREST = (24, 6, 1)  # anchors behind each of the predictions that a job may start from
+FILLING = 100  # anchors behind a batch of FILL
+SLACK = 0.02  # by which one anchor may dominate another
+TOLERANCE = 0.02  # of the first polish; both in units of the front's extent
+SETTLING = 10_000  # evaluations that halve the share of the jobs which do not pay
 
 
 class Tracer(Spreading):
-    """Works through one job at a time: a start, perhaps a survey of every line through it, and a polish."""
+    """Works through one job at a time, giving evaluations to the kinds that have lately paid.
+
+    Polished points are its anchors. LEAP polishes the point that they predict far from any place tried, and STEP
+    does so nearby. SURVEY leaps, and first samples the whole range of each variable. MEMBER polishes a point of the
+    front, which another island may have found. FILL evaluates many predicted points as they are.
+    """
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         super().__init__(task, rng)
@@ -30,7 +38,7 @@ class Tracer(Spreading):
         self.placing = ~task.domain.ordered  # a variable with no line to search is held as well
         self.anchors, self.anchor_values = np.zeros((0, n)), task.no_values()
         self.visited = np.zeros((0, n))
-        self.bandit, self.owed = Bandit(5, MEM, FLOOR), np.zeros(5)
+        self.bandit, self.owed = Bandit(JOBS), np.zeros(JOBS)
         self.job, self.gain, self.began, self.polished = SURVEY, 0.0, 0, 0
         self.unit = np.zeros((0, n))  # the points last asked for
         self.start: np.ndarray | None = None
@@ -39,7 +47,7 @@ class Tracer(Spreading):
         self.weights, self.value = self.extent, task.no_values()
 
     def promise(self) -> float:
-        return 0.0 if self.placing.all() else super().promise() * (1 + KEEN * float(np.mean(~self.placing)))
+        return 0.0 if self.placing.all() else super().promise() * (1 + 1.5 * float(np.mean(~self.placing)))
 
     def propose(self, width: int) -> np.ndarray:
         if self.polish:
@@ -84,7 +92,7 @@ class Tracer(Spreading):
             return
         steps = np.maximum(0.02, ~domain.real / np.maximum(domain.cardinalities, 4))
         survey = None if surveyed is None else (self.places[free], surveyed[free])
-        tolerance = TOL / (1 + self.polished) ** 0.5
+        tolerance = TOLERANCE / (1 + self.polished) ** 0.5
         self.polish = Polish(start, self._costs(self.value)[0], free, steps, tolerance, survey)
 
     def _survey(self, start: np.ndarray) -> np.ndarray:
@@ -120,13 +128,13 @@ class Tracer(Spreading):
         if self.job == MEMBER or placing.all() or not len(self.anchors):
             return self._members(1)
         if self.job == FILL:
-            return self._predicted(self._positions(max(width, 64), rng.random() < 0.5))
+            return self._predicted(self._positions(self.bulk(max(width, 64)), rng.random() < 0.5), FILLING)
         positions = (
             self._positions(int(rng.integers(4, 32)), self.job != STEP) if not unsure else rng.random((2, len(placing)))
         )
         room = _distances(positions[:, placing], self.visited[:, placing]).min(axis=1)
         chosen = positions[[room.argmax()]]
-        return np.concatenate([self._predicted(chosen, nearest) for nearest in (NEAREST, 6, 1)])
+        return np.concatenate([self._predicted(chosen, nearest) for nearest in NEAREST])
 
     def _members(self, count: int) -> np.ndarray:
         rows = self.front.rows
@@ -141,16 +149,17 @@ class Tracer(Spreading):
         centres = self.anchors[rng.integers(len(self.anchors), size=count)]
         return np.clip(centres + 0.15 * 0.1 ** rng.random() * rng.uniform(-1, 1, shape), 0, 1)
 
-    def _predicted(self, positions: np.ndarray, nearest: int = MAX_ANCHORS) -> np.ndarray:
+    def _predicted(self, positions: np.ndarray, nearest: int) -> np.ndarray:
         """Cubic radial basis functions with a linear trend, through the anchors that are nearest to the first."""
         placing = self.placing
         known, wanted = self.anchors[:, placing], positions[:, placing]
-        near = np.argsort(_distances(wanted[:1], known)[0], kind="stable")[: min(nearest, 100)]
+        near = np.argsort(_distances(wanted[:1], known)[0], kind="stable")[:nearest]
         origin = known[near].mean(axis=0)
         known, wanted, targets = known[near] - origin, wanted - origin, self.anchors[near][:, ~placing]
 
         def basis(points: np.ndarray) -> np.ndarray:
-            return np.column_stack([_distances(points, known) ** 3, np.ones(len(points)), points])
+            radii = _distances(points, known)
+            return np.column_stack([radii * radii * radii, np.ones(len(points)), points])
 
         system = np.zeros((sum(known.shape) + 1,) * 2)
         system[: len(known)] = basis(known)
@@ -164,16 +173,17 @@ class Tracer(Spreading):
     def _anchor(self, point: np.ndarray) -> None:
         self.polished += 1
         self.visited = np.concatenate([self.visited[1 - MAX_VISITED :], point[None]])
-        anchors, values = np.concatenate([self.anchors, point[None]]), np.concatenate([self.anchor_values, self.value])
-        scaled = self.scaled(values)
-        lags = (scaled[:, None] - scaled[None]).min(axis=2).max(axis=1)
-        kept = np.flatnonzero(lags <= 0.02)[-MAX_ANCHORS:]
-        self.anchors, self.anchor_values = anchors[kept], values[kept]
+        # A point in a poor basin would spoil the interpolation all round it.
+        lags = self.scaled(self.anchor_values) - self.scaled(self.value)
+        if lags.max(axis=1).min(initial=0) >= -SLACK:
+            kept = np.flatnonzero(lags.min(axis=1) <= SLACK)[1 - MAX_ANCHORS :]
+            self.anchors = np.concatenate([self.anchors[kept], point[None]])
+            self.anchor_values = np.concatenate([self.anchor_values[kept], self.value])
 
     def _finish(self) -> None:
-        mine, cost = np.arange(5) == self.job, self.spent - self.began
+        mine, cost = np.arange(JOBS) == self.job, self.spent - self.began
         self.bandit.note(mine * self.gain * self.spent, mine * cost)
-        self.owed += cost * (self.bandit.shares() - mine)
+        self.owed += cost * (self.bandit.shares(FLOOR / (1 + self.spent / SETTLING)) - mine)
         self.polish = self.start = None
 
 
