@@ -58,6 +58,7 @@ def busy(arguments):
     settings = {"max_evals": arguments.evaluations, "width": arguments.width, "workers": WORKERS, "seed": 1}
     five = ["umda", "comit", "ecga", "boa", "linkage-tree"]
     for name, more in {"default": {}, "n_islands=4": {"n_islands": 4}, "five models": {"models": five}}.items():
+        islands.maximize(sum, islands.Binary(100), backend="inline", **settings, **more)  # compiles the kernels
         share = busy_share(functools.partial(islands.minimize, space=islands.Binary(100), **settings, **more))
         print(f"| {name}, width={arguments.width} | {share:.1%} |", flush=True)
 

@@ -120,22 +120,23 @@ def _fresh(objective: Objective, settings: Settings) -> tuple[Archipelago, Cours
 
 def _drive(driver: Driver, archipelago: Archipelago, objective: Objective, shipped: bytes) -> Result:
     runtime: Runtime
-    try:
-        if not kernels.any_cached():
-            driver.display.say("First run: compiling the kernels, which later runs will reuse.")
-        if driver.folder:
-            with contextlib.closing(InlineRuntime(archipelago, None)) as runtime:
-                if message := driver.replay(runtime):
-                    return driver.finish(runtime, message)
-            driver.publish("running")
-        if shipped:
-            driver.display.say(f"Starting {len(archipelago.islands)} islands on Ray.")
-            from islands.runtimes.on_ray import RayRuntime
+    with contextlib.ExitStack() as stack:  # an interrupted run is saved first, as the signal may have ended Ray
+        try:
+            if not kernels.any_cached():
+                driver.display.say("First run: compiling the kernels, which later runs will reuse.")
+            if driver.folder:
+                with contextlib.closing(InlineRuntime(archipelago, None)) as runtime:
+                    if message := driver.replay(runtime):
+                        return driver.finish(runtime, message)
+                driver.publish("running")
+            if shipped:
+                driver.display.say(f"Starting {len(archipelago.islands)} islands on Ray.")
+                from islands.runtimes.on_ray import RayRuntime
 
-            runtime = RayRuntime(archipelago, objective, shipped, driver)
-        else:
-            runtime = InlineRuntime(archipelago, objective)
-        with contextlib.closing(runtime):
+                runtime = RayRuntime(archipelago, objective, shipped, driver)
+            else:
+                runtime = InlineRuntime(archipelago, objective)
+            stack.callback(runtime.close)
             return driver.finish(runtime, driver.run(runtime))
-    except KeyboardInterrupt:
-        raise driver.interrupted() from None
+        except KeyboardInterrupt:
+            raise driver.interrupted() from None

@@ -32,7 +32,7 @@ class Driver:
         self.interrupts = Interrupts()
         self.fatal: Fault | None = None
         self.began: float | None = None
-        self.replaying = False
+        self.replaying = self.news = False
         self.publishing = Pace(PUBLISH_SECONDS, first=0)
         self.checkpoints = Pace(CHECKPOINT_SECONDS, first=CHECKPOINT_SECONDS)
         course.set_budget(settings.max_evals or math.inf)
@@ -120,10 +120,12 @@ class Driver:
             self.fatal = self.fatal or next((fault for fault in faults if fault.fatal), None)
         if self.folder:
             self.folder.pay(receipt)
+            self.news = True
 
     def tick(self) -> None:
         self.display.update(lambda: self.result("running"))
-        if self.folder and self.publishing.due and not self.replaying:
+        if self.news and self.publishing.due:
+            self.news = False
             with self.publishing.chore():
                 self.publish("running")
 

@@ -24,6 +24,11 @@ class Interrupts:
                     self.handlers[number] = signal.signal(number, self._hear)
         return self
 
+    def renew(self) -> None:
+        """Ray's start puts a handler of its own in front of ours."""
+        for number in self.handlers:
+            signal.signal(number, self._hear)
+
     def __exit__(self, *_: object) -> None:
         for number, handler in self.handlers.items():
             signal.signal(number, handler)

@@ -11,6 +11,7 @@ class Pace:
     def __init__(self, seconds: float, first: float) -> None:
         """A chore is due after `first` seconds, and then every `seconds`, or more seldom if it is slow."""
         self.seconds, self.next = seconds, time.monotonic() + first
+        self.took = 0.0
 
     @property
     def due(self) -> bool:
@@ -20,4 +21,5 @@ class Pace:
     def chore(self) -> Iterator[None]:
         began = time.monotonic()
         yield
-        self.next = began + max(self.seconds, (time.monotonic() - began) / SHARE)
+        before, self.took = self.took, time.monotonic() - began
+        self.next = began + max(self.seconds, min(before, self.took) / SHARE)  # once slow may be chance

@@ -1,4 +1,4 @@
-"""A small process that ends commands and removes their folders when the process that started them is killed.
+"""A small process that ends process groups, and removes their folders, when the process that started them is killed.
 
 It reads its owner's notes on standard input, and acts when that closes.
 """
@@ -11,12 +11,15 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from typing import IO
 
+_lock = threading.Lock()
+
 
 @contextlib.contextmanager
-def watching(group: int, folder: str) -> Iterator[None]:
+def watching(group: int, folder: str = "") -> Iterator[None]:
     """At the end, or at the death of this process, nothing is left of the process group."""
     _tell(group, folder)
     try:
@@ -27,7 +30,7 @@ def watching(group: int, folder: str) -> Iterator[None]:
 
 
 def _tell(group: int, folder: str | None) -> None:
-    with contextlib.suppress(BrokenPipeError):  # somebody ended the warden, which is no reason to fail the command
+    with _lock, contextlib.suppress(BrokenPipeError):  # if somebody has ended the warden, the work goes on without
         _notes(os.getpid()).write(json.dumps([group, folder]).encode() + b"\n")
 
 
@@ -55,7 +58,8 @@ def _keep_watch() -> None:
             del running[group]
     for group, folder in running.items():
         _end(group)
-        shutil.rmtree(folder, ignore_errors=True)
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__" and os.fork() == 0:  # Ray ends a worker's own children, so the warden is a grandchild

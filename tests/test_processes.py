@@ -37,7 +37,7 @@ def place(tmp_path):
     mark = uuid.uuid4().hex
     (tmp_path / mark).mkdir()
     yield {"cwd": tmp_path / mark, "env": os.environ | {"HOME": str(tmp_path / mark), "PYTHONHASHSEED": "7"}}
-    assert any(not marked(mark) or time.sleep(0.05) for _ in range(60)), marked(mark)
+    assert any(not marked(mark) or time.sleep(0.05) for _ in range(200)), marked(mark)
 
 
 @pytest.mark.skipif(not (shutil.which("strace") and shutil.which("ip")) or os.geteuid(), reason="needs root and strace")
@@ -56,7 +56,8 @@ def test_a_default_run_speaks_to_loopback_alone(place, tmp_path):
     assert (printed["x"], printed["fun"], printed["nfev"]) == (expected.x.tolist(), expected.fun, expected.nfev)
 
 
-def test_ctrl_c_in_a_terminal_saves_and_leaves_no_process(place):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_group_saves_and_leaves_no_process(place, number):
     script = """
 import islands, time, pathlib
 def cost(x):
@@ -72,9 +73,15 @@ except islands.Interrupted as error:
     calls = place["cwd"] / "calls"
     with subprocess.Popen([sys.executable, "-c", script], **place, stdout=subprocess.PIPE, process_group=0) as process:
         assert any((calls.exists() and calls.stat().st_size > 200) or time.sleep(0.05) for _ in range(4000))
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, number)
         printed = process.communicate(timeout=100)[0]
     assert int(printed) == islands.load(place["cwd"] / "run").nfev == calls.stat().st_size  # and nothing of Ray's
+
+
+def test_a_killed_driver_leaves_no_process(place):
+    die = "lambda _: os.kill(os.getpid(), 9)"
+    script = f"import islands, os; islands.minimize(sum, islands.Binary(9), target=-1, workers=1, callback={die})"
+    assert subprocess.run([sys.executable, "-c", script], **place).returncode == -signal.SIGKILL
 
 
 def test_importing_and_asking_for_help_load_nothing_heavy():

@@ -44,7 +44,7 @@ def _connect(given: str | None) -> None:
         ray.shutdown()
     if ray.is_initialized():
         present = ray.get_runtime_context().gcs_address
-        if given not in (None, "auto", "local", _joined, present) and _port(address) != _port(present):
+        if given not in (None, "auto", "local", _joined, present) and _resolved(address) != _resolved(present):
             raise ValueError(f"address is {address}, but this process is connected to the Ray at {present}")
     elif address == "local":
         local_ray.start()
@@ -58,8 +58,11 @@ def _connect(given: str | None) -> None:
         _joined = address
 
 
-def _port(address: str) -> str:
-    return address.rpartition(":")[2]
+def _resolved(address: str) -> tuple[str, str]:
+    host, _, port = address.rpartition(":")
+    with contextlib.suppress(OSError):
+        host = socket.gethostbyname(host)
+    return ray.util.get_node_ip_address() if host.startswith("127.") else host, port
 
 
 def _knock(address: str) -> None:

@@ -5,17 +5,22 @@ Stopping that takes private names. They all stand here, and pyproject.toml caps 
 """
 
 import contextlib
+import functools
 import logging
 import os
 import random
+import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from typing import Any
 from unittest import mock
 
 import ray
 from ray._private import node, ray_constants, services, state, utils, worker
+
+from islands import warden
 
 _our_node: str | None = None
 inherited: dict[str, str] = {}  # the environment that the private Ray's workers start with
@@ -91,6 +96,25 @@ def _nothing(*_: object, **__: object) -> None:
     pass
 
 
+def _apart(*arguments: Any, **options: Any) -> "subprocess.Popen[bytes]":
+    """A process of Ray's in a group of its own, which the warden ends with this process, whatever kills that.
+
+    In ours, a SIGTERM for the whole group would end Ray, and Ray the driver, before the run could save and stop.
+    """
+    process = subprocess.Popen(*arguments, **options, start_new_session=True)
+
+    def watch() -> None:
+        with warden.watching(process.pid), contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+
+    threading.Thread(target=watch, name="ray-watcher", daemon=True).start()
+    return process
+
+
+def _as_error(forward: Callable[..., None], data: dict[str, object], **options: object) -> None:
+    forward(data | {"is_err": True}, **options)
+
+
 def _leave_out_dashboard(undo: contextlib.ExitStack) -> None:
     for name in ("start_api_server", "start_monitor"):
         undo.enter_context(mock.patch.object(node.Node, name, _nothing))
@@ -101,6 +125,11 @@ def _start(undo: contextlib.ExitStack) -> None:
     inherited = dict(os.environ)
     _leave_out_dashboard(undo)
     undo.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    if utils.detect_fate_sharing_support():  # otherwise Ray needs its processes in our group, to end them
+        undo.enter_context(mock.patch.object(services, "ConsolePopen", _apart))
+    if sys.stdout is sys.stderr:  # as for --json: what workers print may arrive after the redirection has ended
+        to_stderr = functools.partial(_as_error, worker.print_to_stdstream)
+        undo.enter_context(mock.patch.object(worker, "print_to_stdstream", to_stderr))
     name = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
     undo.callback(lambda: os.environ.update({name: inherited[name]}) if name in inherited else os.environ.pop(name))
     os.environ[name] = "0"

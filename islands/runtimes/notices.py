@@ -37,7 +37,7 @@ class Notices:
         workers = self.workers
         if workers.calls:
             self.last_work, self.waiting = time.monotonic(), False
-        elif workers.starts and not workers.private and time.monotonic() > self.last_work + NOTICE_SECONDS:
+        elif workers.starts and time.monotonic() > self.last_work + NOTICE_SECONDS:
             evaluators = any(worker.role == EVALUATOR for worker in workers.starts.values())
             self._say_waiting(f"waiting for nodes{f' with {self.census.needs} free' if evaluators else ''}")
 

@@ -51,6 +51,7 @@ class RayRuntime:
         self.ends: dict[Worker, float] = {}  # when each working actor should be through with the epoch
         with contextlib.ExitStack() as stack:
             stack.enter_context(cluster.connected(settings.address))
+            driver.interrupts.renew()
             private, parcel = local_ray.is_ours(), Parcel(shipped, os.getcwd())
             if not private:
                 parcel.add_files(objective)
@@ -128,8 +129,9 @@ class RayRuntime:
             self.workers.wait(POLL_SECONDS)
         else:
             time.sleep(POLL_SECONDS)
-        self.census.refresh()
-        self.notices.watch_waiting()
+        if not self.workers.private and not self.driver.urgent:  # the signal may have ended Ray's head too
+            self.census.refresh()
+            self.notices.watch_waiting()
         self.driver.tick()
 
     def _until(self, condition: Callable[[], object], interruptible: bool = False) -> None:

@@ -42,7 +42,7 @@ class Resident:
     def __init__(self, parcel: bytes, tally: tuple[str, int], node: str | None) -> None:
         objective = pickle.loads(parcel).open(ray.get_runtime_context().get_temp_dir())
         path, place = tally
-        self.tallied = os.path.exists(path)
+        self.tallied = os.access(path, os.W_OK)
         if self.tallied:
             with open(path, "r+b") as file:
                 objective = replace(objective, tally=memoryview(mmap.mmap(file.fileno(), 0)).cast("q")[place:])

@@ -90,7 +90,7 @@ class Parcel:
 
     def open(self, below: str) -> Objective:
         sys.path[:0] = [bundle.unpack(below) for bundle in self.sources]
-        if os.path.isdir(self.folder):
+        if os.access(self.folder, os.X_OK):
             os.chdir(self.folder)
         objective = pickle.loads(self.objective)
         for at, bundle in self.programs.items():

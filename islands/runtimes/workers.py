@@ -159,14 +159,15 @@ class Workers:
         pending = [*self.calls, *self.starts]
         deadline = min((call.deadline for call in self.calls.values()), default=math.inf)
         ready, rest = ray.wait(pending, timeout=max(min(seconds, deadline - time.monotonic()), 0))
-        if ready and len(rest) > 1:
+        now = time.monotonic()
+        if rest and (deadline <= now or (ready and len(rest) > 1)):
             ready += ray.wait(rest, num_returns=len(rest), timeout=0)[0]
         for reference in ready:
             if reference in self.starts:
                 self._started(self.starts.pop(reference), reference)
             else:
                 self._ended(self.calls.pop(reference), reference)
-        if not ready and deadline <= (now := time.monotonic()):
+        if deadline <= now:
             for reference in [reference for reference, call in self.calls.items() if call.deadline <= now]:
                 self._fail(self.calls.pop(reference), "timeout")
 
@@ -209,18 +210,19 @@ class Workers:
 
     def _fail(self, call: Call, cause: str, details: str = "") -> None:
         self.drop(call.crew)
-        if not call.rows:
-            self._count_crash(cause, details)
-            return call.failed(Loss(cause, 0, details))
-        self.evaluating -= len(call.crew)
+        self.evaluating -= len(call.crew) if call.rows else 0
         crew = zip(call.crew, call.marks, strict=True)
         calls = sum(int(self.tallies[worker.place]) - mark if worker.tallied else call.rows for worker, mark in crew)
-        return call.failed(Loss(cause, calls, details))
+        if not calls:
+            self._count_crash(cause, details)
+        call.failed(Loss(cause, calls, details))
 
     def _cause(self, worker: Worker, error: Exception) -> str:
+        if self.private:
+            return "crash"
         self.census.due = 0
         self.census.refresh()
-        silent = isinstance(error, ray.exceptions.ActorUnavailableError) and not self.private
+        silent = isinstance(error, ray.exceptions.ActorUnavailableError)
         if silent or (worker.node and worker.node not in self.census.nodes):
             self.shunned[worker.node] = time.monotonic() + SHUNNED_SECONDS
             return "node"

@@ -70,7 +70,7 @@ def _sizes(variables: list[dict[str, Any]]) -> str:
 def _variable(block: Block) -> dict[str, Any]:
     common = {"name": block.name, "size": None if block.scalar else block.size}
     if block.options is not None:
-        literals = [repr(x if _is_literal(x) else plain(x)) for x in block.options]
+        literals = [repr(x if _is_literal(x) else json.loads(json.dumps(plain(x)))) for x in block.options]
         return common | {"kind": "choice", "options": literals}
     if block.cardinality == 0:
         return common | {"kind": "real", "low": block.low, "high": block.high, "log": block.log}
