@@ -90,7 +90,7 @@ class LiveIsland:
             self.memory.values[first : first + len(values)] = values
         self.evaluations += len(values)
         if self.archive.add(batch.unpaid[: len(values)], values):
-            self.met_target = key(self.archive.values[0]) <= self.target
+            self.met_target = self.task.n_objectives == 1 and key(self.archive.values[0]) <= self.target
         if outcome.faults:
             room = max(MAX_FAULTS - self.failed, 0)
             self.faults += outcome.faults[:room] + [fault for fault in outcome.faults[room:] if fault.fatal][:1]
