@@ -60,7 +60,8 @@ class Desk:
         return len(self.known.slots) >= self.task.domain.size
 
     def hand_out(self, count: int) -> list[Ticket]:
-        flight = max(count + len(self.out), self.least_width)
+        # Values that come back one by one keep a batch waiting for its slowest, so it must be wider to fill the time.
+        flight = max(count + 2 * len(self.out), self.least_width)
         if self.owed <= 0:
             self._close_epoch(flight)
         tickets: list[Ticket] = []

@@ -32,5 +32,7 @@ def scale_to(axes: Axes, values: Iterable[float], axis: str = "y") -> None:
         if finite.min() > 0:
             scale("log")
         else:
-            scale("symlog", linthresh=max(10 ** np.floor(np.log10(positive.min())), positive.max() * 1e-30))
-            axes.set(**{f"{axis}lim": (0, 2 * positive.max())})
+            least = max(positive.min(), positive.max() * 1e-30)
+            linear, decades = 10 ** np.floor(np.log10(least)), np.log10(positive.max() / least)
+            scale("symlog", linthresh=linear, linscale=decades / 10)
+            axes.set(**{f"{axis}lim": (-linear / 3, 2 * positive.max())})

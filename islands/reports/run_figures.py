@@ -74,7 +74,7 @@ def _routes(result: Result, field: str, axes: Axes) -> None:
         table[route.source * cells // count, route.target * cells // count] += getattr(route, field)
     extent, top = (-0.5, count - 0.5, count - 0.5, -0.5), max(table.max(), 1)
     shown = axes.imshow(table, "Blues", vmin=0, vmax=top, extent=extent, interpolation="nearest")
-    title = "Migrants sent" if field == "migrants" else "Improvements on the receiver's best"
+    title = "Migrants sent" if field == "migrants" else "Migrants that improved on what the receiver knew"
     axes.set(title=title, xlabel="to island", ylabel="from island")
     if count > MAX_NAMED:
         axes.figure.colorbar(shown, ticks=MaxNLocator(integer=True))
@@ -90,10 +90,18 @@ def _routes(result: Result, field: str, axes: Axes) -> None:
 
 
 def groups_of(linkage: Linkage) -> list[np.ndarray]:
-    """The variables that strong links connect, the largest group first, each ordered so that neighbours are near."""
+    """The variables that strong links connect, the largest group first, each ordered so that neighbours are near.
+
+    Weak links would join everything, so the threshold is the one that gives the most groups.
+    """
+    choices = (_groups(linkage, share * linkage.weights.max()) for share in (0.5, 0.75, 1))
+    return max(choices, key=lambda groups: sum(len(group) > 1 for group in groups))
+
+
+def _groups(linkage: Linkage, least: float) -> list[np.ndarray]:
     from scipy.sparse import csgraph, csr_matrix
 
-    first, second = linkage.pairs[linkage.weights >= linkage.weights.max() / 2].T
+    first, second = linkage.pairs[linkage.weights >= least].T
     graph = csr_matrix((np.ones(2 * len(first)), (np.r_[first, second], np.r_[second, first])), (linkage.n,) * 2)
     order, group = csgraph.reverse_cuthill_mckee(graph, True), csgraph.connected_components(graph)[1]
     parts = np.split(order[np.argsort(group[order], kind="stable")], np.cumsum(np.bincount(group))[:-1])

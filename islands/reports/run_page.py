@@ -78,11 +78,11 @@ def _answer(result: Result, figures: "dict[str, Figure]") -> Iterator[str]:
         yield text("h2", "Best point")
         space, values = result.space, list(tables.entries(result.x, result.space))[:MAX_VARIABLES]
         if space.named:
-            yield table([("variable", "value"), *zip(space.labels, values, strict=False)], (0, 1))
+            listed = table([("variable", "value"), *zip(space.labels, values, strict=False)], (0, 1))
         else:
-            yield text(
-                "pre", ("" if space.domain.high.max() == 1 and space.domain.discrete else " ").join(map(str, values))
-            )
+            words = list(map(str, values))
+            listed = text("pre", (" " if max(map(len, words)) > 1 else "").join(words))
+        yield listed if space.n <= MAX_LISTED else folded(f"Its {len(values):,} values", [listed])
         if space.n > MAX_VARIABLES:
             yield text("p", f"These are the first {MAX_VARIABLES:,} of {space.n:,} variables.", "note")
 
@@ -92,7 +92,7 @@ def _island_rows(result: Result) -> list[Any]:
     rows: list[Any] = [("island", "model", "evaluations", "share", best, "migrants sent", "new migrants taken")]
     for index, each in enumerate(result.islands):
         spent = f"{each.evaluations:,}", f"{each.evaluations / max(result.nfev, 1):.1%}"
-        rows.append((index, each.model, *spent, number(each.best, DIGITS), f"{each.sent:,}", f"{each.took:,}"))
+        rows.append((index, each.model, *spent, number(each.best, 8), f"{each.sent:,}", f"{each.took:,}"))
     return rows
 
 
@@ -114,7 +114,7 @@ def _migration(result: Result, figures: "dict[str, Figure]") -> Iterator[str]:
         yield text("p", "No migrant was sent.")
         return
     yield image(
-        figures["migration"], "Who sent how many migrants to whom, and how often they beat the receiver's best."
+        figures["migration"], "Who sent how many migrants to whom, and how many beat its best or entered its front."
     )
     totals: dict[tuple[str, str], Any] = collections.defaultdict(lambda: np.zeros(2, int))
     for route in result.migrations:
@@ -137,9 +137,7 @@ def _linkage(result: Result, figures: "dict[str, Figure]") -> Iterator[str]:
     yield image(figures["linkage"], caption)
     labels, groups = result.space.labels, [np.sort(group) for group in groups_of(result.linkage) if len(group) > 1]
     joined = count(len(groups), "group")
-    yield text(
-        "p", f"{count(len(result.linkage.pairs), 'pair')}. Those of at least half the greatest weight form {joined}."
-    )
+    yield text("p", f"{count(len(result.linkage.pairs), 'pair')}. The strongest form {joined}.")
     rows = [(len(g), ", ".join(labels[at] for at in g[:20]) + ", …" * (len(g) > 20)) for g in groups[:MAX_LISTED]]
     yield _maybe_folded([("size", "variables"), *rows], (1,), f"The {len(rows):,} largest groups")
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatterSciNotation, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from islands.reports.drawing import Maker, colour, label, scale_to
 from islands.studies.analysis import Outcomes
@@ -60,7 +60,7 @@ def _grid(
 
 
 def _style(at: int) -> dict[str, Any]:
-    return {"color": colour(at), "linestyle": DASHES[at // 5 % len(DASHES)], "linewidth": 1.6}
+    return {"color": colour(at % 10), "linestyle": DASHES[at // 10 % len(DASHES)], "linewidth": 1.4 if at else 2.6}
 
 
 def _ranks(study: Study, axes: Axes) -> None:
@@ -68,7 +68,13 @@ def _ranks(study: Study, axes: Axes) -> None:
     axes.scatter(
         [row.rank for row in study.table], [places[row.arm] for row in study.table], 18, "0.4", alpha=0.35, lw=0
     )
-    axes.scatter(list(study.ranks.values()), range(len(places)), 60, [colour(arms.index(arm)) for arm in places], "D")
+    axes.scatter(
+        list(study.ranks.values()),
+        range(len(places)),
+        60,
+        [_style(arms.index(arm))["color"] for arm in places],
+        marker="D",
+    )
     axes.set(yticks=range(len(places)), yticklabels=map(label, places), ylim=(len(places) - 0.5, -0.5))
     axes.set(xlabel="rank (1 is best)", xlim=(0.5, len(places) + 0.5))
     axes.locator_params("x", integer=True)
@@ -77,13 +83,17 @@ def _ranks(study: Study, axes: Axes) -> None:
 
 
 def _evaluations_axis(axes: Axes, title: str) -> None:
+    """A log scale where the span calls for it, and always several labelled ticks."""
     axes.set(xscale="log", xlabel=title)
     low, high = axes.get_xlim()
-    # Within a power of ten there may be no major tick, and beyond it the minor ones' labels collide.
-    axes.xaxis.set_minor_formatter(NullFormatter() if high > 10 * low else LogFormatterSciNotation())
-    if high <= 10 * low:
+    if high < 6 * low:
         axes.set(xscale="linear")
         axes.locator_params("x", nbins=4)
+    else:
+        axes.xaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if high < 40 * low else (1, 3) if high < 400 * low else (1,))
+        )
+    axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
 
 
 def _runtimes(each: Outcomes, axes: Axes) -> None:
@@ -99,7 +109,8 @@ def _runtimes(each: Outcomes, axes: Axes) -> None:
 
 def _progress(each: Outcomes, axes: Axes) -> None:
     end = max(run.nfev for runs in each.runs.values() for run in runs)
-    grid, drawn = np.unique(np.geomspace(max(end / 3000, 1), end, 200).round()), []
+    grid = np.unique(np.geomspace(max(end / 300, 1), end, 200).round())
+    drawn: list[float] = []
     for at, runs in enumerate(each.runs.values()):
         costs = np.empty((len(runs), len(grid)))
         for row, run in zip(costs, runs, strict=True):
@@ -120,8 +131,8 @@ def _boxes(each: Outcomes, axes: Axes) -> None:
     drawn = []
     for at, (arm, runs) in enumerate(each.runs.items()):
         sample = [run.hit or run.nfev for run in runs] if timed else list(filter(math.isfinite, each.values[arm]))
-        box = {
-            "boxprops": {"facecolor": colour(at)},
+        box: dict[str, Any] = {
+            "boxprops": {"facecolor": _style(at)["color"]},
             "medianprops": {"color": "black"},
             "flierprops": {"markersize": 3},
         }
@@ -140,7 +151,6 @@ def _boxes(each: Outcomes, axes: Axes) -> None:
         drawn += sample
     axes.set(yticks=range(len(hits)), yticklabels=map(label, hits), ylim=(len(hits) - 0.5, -0.5))
     if timed:
-        axes.set(xscale="log")
         _evaluations_axis(axes, "evaluations to the target (less is better)")
     else:
         measure = "hypervolume" if each.several else "best value"

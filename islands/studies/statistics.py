@@ -54,7 +54,7 @@ def paired_test(first: Sequence[Any], second: Sequence[Any]) -> tuple[float, flo
     but no number. A (Vargha and Delaney, 2000) is the chance that a run of the first beats a run of the second.
     """
     ours, theirs = np.split(ranks_of([*first, *second]), 2)
-    effect = float(stats.mannwhitneyu(theirs, ours, method="asymptotic").statistic) / len(ours) ** 2
+    effect = 0.5 + float(theirs.mean() - ours.mean()) / (2 * len(ours))
     leads = (theirs - ours)[theirs != ours]
     if not len(leads):
         return 1.0, 0.5, effect

@@ -11,6 +11,8 @@ from islands.studies.statistics import seeds_needed
 if TYPE_CHECKING:
     from islands.studies.study import Study
 
+MAX_UNCLEAR = 3  # arms that are named where nothing was found
+
 
 def summary(study: "Study") -> str:
     lines = [scope(study), "", *overall(study)]
@@ -75,7 +77,10 @@ def _standing(subject: str, arm: str, tests: list[Comparison]) -> str:
         "beat": [other for other, winner in met.items() if winner == arm],
         "cannot be told from": [other for other, winner in met.items() if winner is None],
     }
-    return f"{subject} {'. It '.join(f'{verb} {_listed(arms)}' for verb, arms in parts.items() if arms)}."
+    named = {verb: _listed(arms) for verb, arms in parts.items() if arms}
+    if len(unclear := parts["cannot be told from"]) > MAX_UNCLEAR:
+        named["cannot be told from"] = f"the other {len(unclear)}"
+    return f"{subject} {'. It '.join(f'{verb} {arms}' for verb, arms in named.items())}."
 
 
 def _loser(finding: Comparison) -> str:

@@ -1,0 +1,111 @@
+"""`ioh` and pymoo problems, as they are."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import islands
+from islands.adapters import stated
+from islands.problems import load
+
+INLINE = {"backend": "inline", "seed": 1}
+
+
+@pytest.fixture
+def ioh():
+    return pytest.importorskip("ioh")
+
+
+@pytest.fixture
+def pymoo():
+    return pytest.importorskip("pymoo.core.problem")
+
+
+def test_a_function_needs_a_space_and_a_built_in_problem_brings_one():
+    with pytest.raises(ValueError, match="the space is missing"):
+        islands.minimize(sum, max_evals=10)
+    assert islands.minimize(load("onemax:12"), max_evals=500, **INLINE).fun == 12
+
+
+def test_an_ioh_problem_sees_every_call(ioh):
+    problem = ioh.get_problem("Sphere", 3, 4)
+    result = islands.minimize(problem, max_evals=400, seed=1)
+    assert (problem.state.evaluations, problem.state.current_best.y) == (result.nfev, result.fun)
+    assert result.fun == pytest.approx(problem.optimum.y, abs=1e-6)
+    with pytest.raises(ValueError, match="is to be minimised"):
+        islands.maximize(problem, max_evals=10)
+    with pytest.raises(ValueError, match="states n_objectives=1"):
+        islands.minimize(problem, max_evals=10, n_objectives=2)
+
+
+@pytest.mark.parametrize("optimise", [islands.minimize, islands.maximize])
+def test_an_ioh_problem_keeps_its_own_sense(ioh, optimise):
+    problem = ioh.get_problem("OneMax", 2, 20, ioh.ProblemClass.PBO)
+    assert optimise(problem, max_evals=600, seed=1).fun == problem.optimum.y
+
+
+def test_an_ioh_problem_is_made_anew_elsewhere_or_refused(ioh):
+    for suite, number in ((ioh.ProblemClass.BBOB, 8), (ioh.ProblemClass.SBOX, 8), (ioh.ProblemClass.PBO, 19)):
+        problem, x = ioh.get_problem(number, 5, 4, suite), np.array([[0, 1, 1, 0]])
+        assert pickle.loads(pickle.dumps(stated(problem).function))(x) == problem(x)
+    problem.invert()
+    wrapped = ioh.wrap_problem(lambda x: sum(x), "mine", ioh.ProblemClass.INTEGER, dimension=3, lb=2, ub=9)
+    for own in (problem, wrapped):
+        with pytest.raises(ValueError, match='backend="inline"'):
+            islands.minimize(own, max_evals=10, backend="ray")
+    assert islands.minimize(wrapped, max_evals=300, seed=1).x.tolist() == [2, 2, 2]
+
+
+def test_both_kinds_run_in_a_study_on_ray(ioh, pymoo):
+    from pymoo.problems import get_problem
+
+    problems = [ioh.get_problem(1, 2, 2), get_problem("himmelblau")]
+    own = {"arms": {"cma": {"models": ["cma"]}}, "problems": problems, "seeds": 2, "max_evals": 400}
+    study = islands.compare(workers=1, **own)
+    assert study.runs == islands.compare(backend="inline", **own).runs and study.table[0].successes == 2
+
+
+def test_a_pymoo_front_with_constraints(pymoo):
+    from pymoo.problems import get_problem
+
+    problem = get_problem("bnh")
+    result = islands.minimize(problem, max_evals=500, **INLINE)
+    values, constraints = problem.evaluate(result.x)
+    assert len(values) > 10 and (constraints <= 0).all()
+    np.testing.assert_allclose(values, result.fun)
+
+
+def test_pymoo_equalities_hold_within_its_tolerance(pymoo):
+    class Line(pymoo.ElementwiseProblem):
+        def _evaluate(self, x, out):
+            out["F"], out["G"], out["H"] = x @ x, 0.6 - x[0], x.sum() - 1
+
+    result = islands.minimize(Line(n_var=2, n_ieq_constr=1, n_eq_constr=1, xl=0, xu=2), max_evals=2000, **INLINE)
+    assert result.feasible and abs(result.x.sum() - 1) <= 1.001e-4 and result.fun == pytest.approx(0.52, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("kind", "low", "high", "best"), [(bool, 0, 1, 0), (int, 2, 9, 6), (int, np.array([1, 2, 4]), 9, 7)]
+)
+def test_pymoo_variables_have_their_type(pymoo, kind, low, high, best):
+    class Sum(pymoo.Problem):
+        def _evaluate(self, x, out):
+            assert x.dtype == kind
+            out["F"] = x.sum(axis=1)
+
+    assert islands.minimize(Sum(n_var=3, xl=low, xu=high, vtype=kind), max_evals=400, **INLINE).fun == best
+
+
+def test_pymoo_mixed_variables(pymoo):
+    from pymoo.core.variable import Binary, Choice, Integer, Real
+
+    class Mixed(pymoo.ElementwiseProblem):
+        def _evaluate(self, x, out):
+            out["F"] = x["b"] + (x["c"] != "y") + abs(x["i"] - 3) + x["r"] ** 2
+
+    variables = {"b": Binary(), "c": Choice(options=["x", "y"]), "i": Integer(bounds=(0, 9)), "r": Real(bounds=(-1, 1))}
+    x = islands.minimize(Mixed(vars=variables), max_evals=600, **INLINE).x
+    assert x == {"b": False, "c": "y", "i": 3, "r": pytest.approx(0, abs=1e-2)} and x["b"] is False
+    with pytest.raises(ValueError, match="has no bounds"):
+        islands.minimize(Mixed(n_var=2), max_evals=10)
