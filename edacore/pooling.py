@@ -20,7 +20,7 @@ class Pool:
         self.domain = domain
         self.certain = known or Linkage.of(domain.n, no_pairs())
         self.statistical = Linkage.of(domain.n, no_pairs())
-        self.rows = np.zeros((0, domain.n), domain.dtype)
+        self.rows: np.ndarray = np.zeros((0, domain.n), domain.dtype)
         self.shown: list[np.ndarray] = []
         self.fresh = 0
         self.scored_at = 0
@@ -53,7 +53,7 @@ class Pool:
 
 
 def dependence(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarray:
-    """Mutual information over joint entropy for each pair of variables: 0 if independent, 1 if either fixes the other."""
+    """Mutual information over joint entropy for each pair: 0 if independent, 1 if either fixes the other."""
     table = mutual_information(rows, cardinalities)
     _normalise(table)
     return table

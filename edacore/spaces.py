@@ -156,7 +156,7 @@ class Space:
         self.keys = list(declared) if self.named else []
 
         def column(attribute: str, dtype: type) -> np.ndarray:
-            per_block = np.array([getattr(block, attribute) for block in self.blocks], dtype)
+            per_block: np.ndarray = np.array([getattr(block, attribute) for block in self.blocks], dtype)
             return np.repeat(per_block, [block.size for block in self.blocks])
 
         self.fixed = column("low", float)
@@ -219,6 +219,5 @@ def _variables(declared: Any) -> list[tuple[str, Any]]:
     try:
         return [(f"x[{index}]", Real(low, high)) for index, (low, high) in enumerate(declared)]
     except (TypeError, ValueError):
-        raise ValueError(
-            f"a space is a Binary, Integer, Choice or Real, a dict of them, or a list of (low, high) pairs, not {declared!r}"
-        ) from None
+        kinds = "a Binary, Integer, Choice or Real, a dict of them, or a list of (low, high) pairs"
+        raise ValueError(f"a space is {kinds}, not {declared!r}") from None

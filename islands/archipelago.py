@@ -73,7 +73,7 @@ def _starts(space: Space, x0: Any) -> np.ndarray | None:
         rows += itertools.product(*map(range, domain.cardinalities))
     if not rows:
         return None
-    table = np.array(rows, domain.dtype)
+    table: np.ndarray = np.array(rows, domain.dtype)
     return np.array(list(dict(zip(keys_of(table), table, strict=True)).values()))
 
 

@@ -3,8 +3,8 @@
 This is the parameter-less population pyramid (Goldman and Punch, 2014), with the short climb and the normalised
 mutual information of Dushatskiy et al. (2021). Departures: a climb retries its most promising moves before it ends;
 mask sizes that seldom pay are seldom tried; trials go in batches (see `Walker`); a level is bounded, and its tree is
-relearned when it has grown by a sixteenth. On islands, migrants are donors at the level of their quality, pyramids
-pool their rows level by level to learn the trees, and merged linkage is blended in.
+relearned when it has grown by a sixteenth. On islands, migrants join the level of their quality and may take the
+place of a climb, pyramids pool their rows level by level to learn the trees, and merged linkage is blended in.
 """
 
 import numpy as np
@@ -25,6 +25,7 @@ POOLED_ROWS = 1  # the merged statistics weigh as much as this many rows of a le
 RETRIES = 0.05  # of the moves, in a row without a gain, that end a climb after its first pass
 CERTAIN_TRUST = 0.3  # how far a certain interaction draws its variables together
 HOSPITALITY = 0.75  # the chance that a waiting migrant takes the place of a climb
+KINSHIP = 0.2  # migrants that differ in a smaller share of the variables count as kin
 
 
 class Level:
@@ -58,6 +59,7 @@ class LinkageTree(Walking, Search):
         self.donating: dict[bytes, None] = {}
         self.fresh: list[tuple[int, np.ndarray, np.ndarray]] = []  # its own solutions since the last export
         self.guests: list[tuple[int, np.ndarray, np.ndarray]] = []  # migrants that may take the place of a climb
+        self.hosted = task.no_rows()  # the latest migrants that it took from other models
         self.linkage: Linkage | None = None
         self.noisy = False
 
@@ -125,10 +127,20 @@ class LinkageTree(Walking, Search):
                 self._observe(height, row)
         bars = [level.typical() for level in self.levels] if len(inbox.rows) else []
         for row, value in zip(inbox.rows, inbox.values, strict=True):
-            by_quality = max(sum(bar >= key(value) for bar in bars) - 1, 0)
-            foreign = row.tobytes() not in self.heights
-            if self._admit(self.heights.get(row.tobytes(), by_quality), row, value) and foreign:
-                self.guests = [*self.guests[-15:], (by_quality, row, value)]
+            if (height := self.heights.get(row.tobytes())) is not None:  # from a pyramid of the crew
+                self._admit(height, row, value)
+            else:
+                self._host(row, value, sum(bar >= key(value) for bar in bars))
+
+    def _host(self, row: np.ndarray, value: np.ndarray, levels_matched: int) -> None:
+        """Take another model's migrant, unless it is poor or kin to an earlier one: kinship looks like linkage."""
+        akin = np.count_nonzero(self.hosted != row, axis=1) < KINSHIP * len(row)
+        if akin.any() or (self.levels and not levels_matched):
+            return
+        height = max(levels_matched - 1, 0)
+        self.hosted = np.concatenate([self.hosted[-127:], row[None]])
+        if self._admit(height, row, value):
+            self.guests = [*self.guests[-15:], (height, row, value)]
 
 
 def blend(similarity: np.ndarray, rows: int, linkage: Linkage) -> None:

@@ -4,9 +4,10 @@ It climbs to a local optimum, and from there recovers DEUM's fitness model (Shak
 polynomial, exactly and not by regression. The polynomial is optimised without evaluations, and its optimum is
 checked against the objective. Where the objective is noisy or no sparse sum, the probe finds that out in a few
 dozen evaluations, and turns to linkage from comparisons and local search. Probes on several islands share the base
-point of the first, sweep different variables, and merge their terms.
+point and the opening of the first, sweep different variables, and merge their terms.
 """
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,7 @@ SAMPLES = 7  # of the polynomial in each epoch, as emigrants
 
 @dataclass
 class Notes:
-    base: tuple[np.ndarray, np.ndarray] | None  # the row and its value: from the first probe, once
+    opening: Opening | None  # from the first probe, once
     terms: list[tuple[Term, float]]
     swept: np.ndarray
 
@@ -40,8 +41,7 @@ class Probe(Search):
         self.opening: Opening | None = None
         self.fitting: Fitting | None = None
         self.seeks_base = bool(task.domain.cardinalities.mean() - 1 <= MAX_CHANGES_PER_VARIABLE)
-        self.base: tuple[np.ndarray, np.ndarray] | None = None  # to announce
-        self.heard: list[Notes] = []
+        self.opened: Opening | None = None  # to announce
         self.best = Best(task)
         self.asked, self.samples = task.no_rows(), (task.no_rows(), task.no_values())
         self.noisy = False
@@ -55,8 +55,7 @@ class Probe(Search):
         else:
             self.asked = self.comparing.ask(width)
             if self.seeks_base and self.comparing.climbed and self.task.rank == 0:
-                self.base = self.comparing.home, self.comparing.value
-                self._open(*self.base)
+                self._open(self.comparing.home, self.comparing.value)
                 return self.ask(width) if self.opening else self.asked
         return self.asked
 
@@ -70,26 +69,25 @@ class Probe(Search):
                 self.samples = self.asked[:count], values[:count]
             self.fitting = None if self.fitting.hopeless else self.fitting
         elif self.opening and self.opening.sparse is not None:
-            self.fitting = Fitting(self.task, self.opening, self.rng) if self.opening.sparse else None
-            self.opening = None
-            self._merge_terms()
+            self.opened = copy.deepcopy(self.opening) if self.task.peers > 1 else None
+            self._fit(self.opening)
 
     def export(self) -> Export:
         pairs, self.comparing.pairs = [no_pairs(), *self.comparing.pairs], []
-        notes, promise = Notes(self.base, [], np.zeros(0, bool)), self._promise()
+        notes, promise = Notes(self.opened, [], np.zeros(0, bool)), self._promise()
         if self.fitting:
             recovery = self.fitting.recovery
             pairs.append(np.array(recovery.pairs, np.int64).reshape(-1, 2))
             notes.terms, notes.swept = recovery.found, recovery.swept.copy()
             recovery.pairs, recovery.found = [], []
             # Even a rough polynomial gives the other islands good and varied points for an evaluation each.
-            self.fitting.samples_wanted = SAMPLES if promise < KEEN / 4 else 0
-        (rows, values), self.samples, self.base = self.samples, (self.task.no_rows(), self.task.no_values()), None
+            self.fitting.samples_wanted = SAMPLES if promise < 10 else 0
+        (rows, values), self.samples, self.opened = self.samples, (self.task.no_rows(), self.task.no_values()), None
         return Export(
             np.concatenate([self.best.rows, rows]),
             np.concatenate([self.best.values, values]),
             pairs=np.concatenate(pairs),
-            notes=notes if self.task.peers > 1 and (notes.base or notes.terms) else None,
+            notes=notes if self.task.peers > 1 and (notes.opening or notes.terms) else None,
             promise=promise,
         )
 
@@ -97,10 +95,10 @@ class Probe(Search):
         if inbox.noisy:
             self.noisy, self.seeks_base, self.opening, self.fitting = True, False, None, None
         for notes in inbox.notes:
-            if notes.base and self.seeks_base:
-                self._open(*notes.base)
-        self.heard += inbox.notes
-        self._merge_terms()
+            if notes.opening and self.seeks_base:
+                self._fit(notes.opening)
+            if self.fitting:
+                self.fitting.recovery.merge(notes.terms, notes.swept)
         if inbox.linkage and not self.fitting:
             self.comparing.link(inbox.linkage.pairs[inbox.linkage.weights == CERTAIN])
         for row, value in zip(inbox.rows, inbox.values, strict=True):
@@ -113,15 +111,9 @@ class Probe(Search):
         if np.isfinite(value).all():
             self.opening = Opening(Polynomial(base, self.task.domain.cardinalities), value, self.rng)
 
-    def _merge_terms(self) -> None:
-        if self.opening:  # they keep until there is a polynomial
-            return
-        for notes in self.heard:
-            if self.fitting:
-                self.fitting.recovery.swept[: len(notes.swept)] |= notes.swept
-                for term, cost in notes.terms:
-                    self.fitting.recovery.adopt(term, cost)
-        self.heard = []
+    def _fit(self, opening: Opening) -> None:
+        self.seeks_base, self.opening = False, None
+        self.fitting = Fitting(self.task, opening, self.rng) if opening.sparse else None
 
     def _promise(self) -> float:
         if self.noisy:

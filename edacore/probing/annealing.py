@@ -73,7 +73,7 @@ def _anneal(
             old, others = digits[i], first[i + 1] - first[i]
             new = 1 - old if others == 1 else (old + 1 + (bits >> 12) % others) % (others + 1)
             rise = (fields[first[i] + new - 1] if new else 0.0) - (fields[first[i] + old - 1] if old else 0.0)
-            if rise < temperature * thresholds[bits & 4095] - (rise == 0) * temperature * 0.1:
+            if rise < temperature * thresholds[bits & 4095] - (rise == 0) * temperature * 0.1:  # ties may stay too
                 for digit, on in ((old, -1), (new, 1)):
                     if digit:
                         _switch(graph, absent, fields, first[i] + digit - 1, on)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edacore.linkage import pairs_within
+from edacore.linkage import no_pairs
 from edacore.probing.contrast import Contrast
 from edacore.ranking import VIOLATION, key
 from edacore.search.base import Task
@@ -13,6 +13,7 @@ STALE = 200  # trials per move without a gain, after which it starts afresh
 PATIENCE = 15  # trials per move without a record, at which its claim has fallen to 1
 KEEN, IDLE = 3, 0.1  # its claims on evaluations
 DROUGHT = 100  # trials of contrasts without an edge, after which they get ever fewer
+CURIOSITY = 0.5  # the share of the trials that contrasts get while they find edges
 
 
 class Comparing(Walking):
@@ -59,7 +60,7 @@ class Comparing(Walking):
     def tell(self, values: np.ndarray) -> None:
         contrasts = sum(n for walk, n in zip(self.walks, self.asked, strict=False) if isinstance(walk, Contrast))
         self.drought += contrasts
-        share = 0.05 + 0.65 * DROUGHT / max(self.drought, DROUGHT)
+        share = 0.05 + CURIOSITY * DROUGHT / max(self.drought, DROUGHT)
         self.lean = max(self.lean + contrasts - share * len(values), -DROUGHT)
         super().tell(values)
 
@@ -73,7 +74,7 @@ class Comparing(Walking):
             return self._climb(self.task.domain.sample(1, self.rng)[0], self.rng.permutation(everything))
         if not self.climbed:  # home was handed in
             return self._climb(self.home, self.rng.permutation(everything))
-        self.link(pairs_within([]))
+        self.link(no_pairs())
         if self.lean < 0 and not self.leads and not self.dense:
             return self._contrast()
         start = self.leads.pop() if self.leads else self._changed(self._kick())
@@ -90,7 +91,7 @@ class Comparing(Walking):
 
     def _take(self, walk: Walk) -> None:
         if isinstance(walk, Contrast):
-            if len(new := self.link(pairs_within([walk.group]))):
+            if len(new := self.link(walk.pairs())):
                 self.pairs.append(new)
                 self.drought = 0
                 self.leads += [walk.gaining_row()] if len(walk.group) > 2 else []

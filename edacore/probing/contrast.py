@@ -46,6 +46,10 @@ class Contrast:
         elif len(hunt.core) < MAX_GROUP:
             self.trials = self._pair(hunt.trial())
 
+    def pairs(self) -> np.ndarray:
+        """The interactions that it has shown."""
+        return np.array([(self.variable, other) for other in self.group[1:]], np.int64).reshape(-1, 2)
+
     def gaining_row(self) -> np.ndarray:
         """Home, with the group as it was where the move gained."""
         return self._pair(np.array(self.group[1:]))[1]

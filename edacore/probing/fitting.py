@@ -6,13 +6,13 @@ from edacore.probing.annealing import anneal
 from edacore.probing.opening import Opening
 from edacore.probing.optimiser import Optimiser
 from edacore.probing.programming import MAX_SIZE, Programmer
-from edacore.probing.recovery import Recovery
+from edacore.probing.recovery import PASSES, Recovery
 from edacore.ranking import COST, key
 from edacore.search.base import Task
 
 MAX_TERMS = 2**18
 MAX_TROUBLE = 4
-KEEN, IDLE = 40.0, 0.05  # its claims on evaluations
+KEEN, IDLE = 200.0, 0.05  # its claims on evaluations
 PATIENCE = 400  # evaluations per change, after which its claim has fallen to that of any island
 LARGE_TERM = 8
 SAMPLE_SWEEPS = 32
@@ -78,7 +78,8 @@ class Fitting:
         if len(self.polynomial.numbers) > self.optimised_terms:
             just_swept = self.was_sweeping and not recovery.sweeping
             return just_swept or recovery.passes >= 2 or since > max(self.spent / 4, count)
-        if recovery.passes >= 2 and not self.optimiser.content:
+        # Harder rounds wait for more checks, which are cheap in time.
+        if recovery.passes >= min(2 + 3 * self.optimiser.rounds, PASSES) and not self.optimiser.content:
             return True
         return not self.optimiser.exact and since > max(self.spent / (2 if self.optimiser.content else 16), count)
 

@@ -1,4 +1,4 @@
-"""The probe's first questions: each single change, and a few triples that show whether the objective is a sparse sum."""
+"""The probe's first questions: each single change, and a few triples that show whether the cost is a sparse sum."""
 
 import numpy as np
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from edacore.probing.polynomial import Polynomial
+from edacore.streams import stdout_to_stderr
 
 MAX_SIZE = 2000  # changes and terms; the solver's time on more cannot be bounded by counting nodes
 NODES = (1, 100, 3000)  # by round, of branch and bound
 
 
 class Programmer:
-    """Takes the place of an `Optimiser`. A point is feasible where the `slopes` of its changes sum to `slack` at most."""
+    """Stands in for an `Optimiser`. The `slopes` of a feasible point's changes sum to `slack` at most."""
 
     def __init__(self, polynomial: Polynomial, slopes: np.ndarray, slack: np.ndarray) -> None:
         self.polynomial, self.slopes, self.slack = polynomial, slopes, slack
@@ -31,13 +32,15 @@ class Programmer:
         count = len(self.slopes)
         costs, table, limits = self._programme()
         options = {"node_limit": NODES[min(self.rounds, len(NODES) - 1)], "mip_rel_gap": 0}
-        found = milp(
-            costs / _scale(np.abs(costs).max()),
-            integrality=np.arange(len(costs)) < count,
-            bounds=Bounds(0, 1),
-            constraints=LinearConstraint(table, ub=limits),
-            options=options,
-        )
+        whole, rules = np.arange(len(costs)) < count, LinearConstraint(table, ub=limits)
+        with stdout_to_stderr():  # the solver now and then prints a line of its own
+            found = milp(
+                costs / _scale(np.abs(costs).max()),
+                integrality=whole,
+                bounds=Bounds(0, 1),
+                constraints=rules,
+                options=options,
+            )
         self.rounds += 1
         self.exact = found.status in (0, 2) or self.rounds >= len(NODES)  # solved, infeasible, or as good as it gets
         return np.flatnonzero(found.x[:count] > 0.5) if found.x is not None else np.zeros(0, np.int64)
@@ -69,5 +72,5 @@ class Programmer:
 
 
 def _scale(largest: np.ndarray) -> np.ndarray:
-    """The solver's tolerances are absolute, so unusual sizes are rescaled. Others are not: it exploits whole numbers."""
+    """The solver's tolerances are absolute, so odd sizes are rescaled. Others stay: it exploits whole numbers."""
     return np.where((largest == 0) | ((largest >= 1) & (largest <= 1e6)), 1, largest / 1000)

@@ -56,6 +56,7 @@ class Recovery:
     ) -> None:
         """`known` holds the cost of every single change; `grain` and `floor` are the `Opening`'s."""
         self.polynomial, self.kept, self.grain, self.floor, self.rng = polynomial, known, grain, floor, rng
+        self.task = task
         self.hunches = Hunches(len(polynomial.base))
         count = len(polynomial.variables)
         self.anchors = list(range(task.rank, count, task.peers))[::-1]
@@ -87,8 +88,15 @@ class Recovery:
         if self.wrong(point, cost):
             self.suspects = [*self.suspects[1 - MAX_SUSPECTS :], (point, cost)]
 
-    def adopt(self, term: Term, cost: float) -> None:
-        """Take a term, whoever found it."""
+    def merge(self, terms: list[tuple[Term, float]], swept: np.ndarray) -> None:
+        """Take the news of another probe."""
+        self.swept[: len(swept)] |= swept
+        for term, cost in terms:
+            self._adopt(term, cost)
+        for term, _ in terms:  # cliques whose edges were found on different islands
+            self._guess_around(term, shared=True)
+
+    def _adopt(self, term: Term, cost: float) -> None:
         self.polynomial.add(term, cost, self.floor)
         self.kept[term], self.passes = cost, 0
         self.pairs += self.hunches.link([self.polynomial.variables.item(change) for change in term])
@@ -206,7 +214,7 @@ class Recovery:
     def _conclude(self, lane: Lane, drawn: Observed, witness: Observed, cleared: np.ndarray) -> None:
         term = _term(witness[0])
         if self.wrong(*witness):  # else another lane got there first
-            self.adopt(term, witness[1])
+            self._adopt(term, witness[1])
             self.found.append((term, witness[1]))
             self._guess_around(term)
         if lane.source == "sweep" and lane.sweep:
@@ -218,14 +226,16 @@ class Recovery:
         self.trouble += 1
         lane.case = lane.sweep = None
 
-    def _guess_around(self, term: Term) -> None:
+    def _guess_around(self, term: Term, shared: bool = False) -> None:
         variables, chance = self.polynomial.variables, self.hunches.keenness(len(term) + 1)
         if len(term) < SMALL and len(self.guesses) < MAX_KEPT and self.rng.random() < 16 * chance:
-            linked = self.hunches.graph[variables[list(term)]].all(axis=0)[variables].nonzero()[0]
+            linked = np.logical_and.reduce(self.hunches.graph[variables[list(term)]])[variables].nonzero()[0]
             for change in (
                 linked if chance >= 1 else linked[self.rng.random(len(linked)) < max(chance, 1 / 16)]
             ).tolist():
-                heapq.heappush(self.guesses, (len(term) + 1, tuple(sorted((*term, change)))))
+                clique = tuple(sorted((*term, change)))
+                if not shared or clique[-1] % self.task.peers == self.task.rank:
+                    heapq.heappush(self.guesses, (len(clique), clique))
 
 
 def _term(point: np.ndarray) -> Term:

@@ -80,7 +80,7 @@ class Climb(Walker):
         queue = np.concatenate([ahead, behind])
         known = self.losses[queue]
         self.queue, self.cursor = queue[known.argsort(kind="stable")], 0
-        self.end = min(len(queue), np.count_nonzero(known == -np.inf) + self.patience)
+        self.end = min(len(queue), int(np.count_nonzero(known == -np.inf)) + self.patience)
 
 
 @kernel

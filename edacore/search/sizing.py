@@ -9,19 +9,19 @@ import numpy as np
 from edacore.entry import Entry, discrete_only
 from edacore.learning import Learner, checked_options, options_of
 from edacore.search.base import Export, Inbox, Search, Task
+from edacore.search.claim import Claim
 from edacore.search.generational import Generational, Scheme
 
 MAX_BYTES = 2**26  # of the rows of a population that has grown by itself
 MAX_SIZE = 2**18
 MAX_FIXED_BYTES = 2**30  # of one whose size is given
-QUIET_PROMISE, NOISY_PROMISE = 0.08, 4.0
 
 
 class Sizing(Search):
     """Restarts a population that has converged, at twice the size unless the user has fixed it."""
 
     def __init__(self, search: Generational) -> None:
-        self.search = search
+        self.search, self.claim = search, Claim(search.task)
 
     def ask(self, width: int) -> np.ndarray:
         search = self.search
@@ -37,16 +37,17 @@ class Sizing(Search):
 
     def tell(self, values: np.ndarray) -> None:
         self.search.tell(values)
+        self.claim.trial_left -= len(values)
 
     def export(self) -> Export:
         export = self.search.export()
         if self.search.task.domain.discrete:
-            # Beside searches that climb, a population is slow, unless noise misleads them.
-            export.promise = NOISY_PROMISE if self.search.noisy else QUIET_PROMISE
+            export.promise = self.claim.promise(export.rows, export.values)
         return export
 
     def receive(self, inbox: Inbox) -> None:
         self.search.receive(inbox)
+        self.claim.hear(inbox)
 
 
 def _row_bytes(task: Task) -> int:

@@ -1,0 +1,186 @@
+"""The probe and its parts, against enumeration and planted structure."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import islands
+import islands.problems
+from edacore.domain import Domain
+from edacore.models.probe import Probe
+from edacore.probing.annealing import anneal
+from edacore.probing.elimination import eliminate
+from edacore.probing.hunt import Hunt
+from edacore.probing.polynomial import Polynomial
+from edacore.search.base import Task
+
+quick = settings(max_examples=25, deadline=None, derandomize=True)
+
+
+class Tables:
+    """A sum of random tables over small scopes."""
+
+    def __init__(self, sizes, count, order, seed, whole=False):
+        rng = np.random.default_rng(seed)
+        self.sizes = np.array(sizes)
+        self.scopes = [rng.choice(len(sizes), min(order, len(sizes)), replace=False) for _ in range(count)]
+        draw = (lambda shape: rng.integers(-1, 2, shape)) if whole else rng.standard_normal
+        self.tables = [draw(tuple(self.sizes[scope])) for scope in self.scopes]
+
+    def __call__(self, rows):
+        return sum(table[tuple(rows[:, scope].T)] for scope, table in zip(self.scopes, self.tables, strict=True))
+
+    def everything(self):
+        return np.array(list(itertools.product(*map(range, self.sizes))))
+
+    def edges(self):
+        return {pair for scope in self.scopes for pair in itertools.combinations(sorted(scope.tolist()), 2)}
+
+
+def drive(function, sizes, done, limit, width=1):
+    probe, spent = Probe(Task(Domain.of_codes(sizes)), np.random.default_rng(0)), 0
+    while spent < limit and not done(probe):
+        rows = probe.ask(width)
+        probe.tell(np.column_stack([np.zeros(len(rows)), function(rows)]))
+        spent += len(rows)
+    return probe, spent
+
+
+def exact_polynomial(function):
+    """By Möbius inversion over every point, smallest first."""
+    polynomial = Polynomial(np.zeros(len(function.sizes), np.uint8), function.sizes)
+    rows = function.everything()
+    costs = function(rows) - function(rows[:1])
+    graph = np.zeros((len(function.sizes),) * 2, bool)
+    for at in np.argsort(np.count_nonzero(rows, axis=1), kind="stable")[1:]:
+        polynomial.add(tuple(polynomial.point(rows[at]).tolist()), costs[at], 1e-9)
+    for a, b in function.edges():
+        graph[a, b] = graph[b, a] = True
+    return polynomial, graph
+
+
+def run(function, space, **options):
+    return islands.minimize(function, space, **{"vectorized": True, "backend": "inline", "seed": 1} | options)
+
+
+@quick
+@given(st.sets(st.integers(0, 39), min_size=1, max_size=6), st.integers(0, 99))
+def test_a_hunt_ends_at_the_set_that_has_the_effect(planted, seed):
+    rng, hunt = np.random.default_rng(seed), Hunt([], np.arange(40), least=1)
+    while not hunt.over:
+        if hunt.needs_aim:
+            hunt.aim(rng.random(len(hunt.pool)), 0.3, 2)
+        else:
+            hunt.answer(planted <= set(hunt.trial().tolist()))
+    assert set(hunt.core) == planted
+
+
+@quick
+@given(st.lists(st.integers(2, 3), min_size=2, max_size=6), st.integers(1, 6), st.integers(0, 99))
+def test_elimination_and_annealing_find_the_enumerated_minimum(sizes, count, seed):
+    function, rng = Tables(sizes, count, 3, seed), np.random.default_rng(seed)
+    polynomial, graph = exact_polynomial(function)
+    least, start = function(function.everything()).min(), rng.integers(sizes)
+    digits, exact = eliminate(polynomial, graph, start, 2**10, rng)
+    assert exact and function(digits[None]) == pytest.approx(least)
+    assert min(function(anneal(polynomial, 200, rng)[None])[0] for _ in range(8)) == pytest.approx(least)
+    partly, _ = eliminate(polynomial, graph, start, 4, rng)
+    assert function(partly[None]) <= function(start[None]) + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("sizes", "order", "whole", "scale", "offset", "width"),
+    [
+        ([2] * 40, 3, False, 1, 0, 1),
+        ([2] * 40, 3, True, 1, 0, 1),  # terms cancel
+        ([2] * 40, 4, False, 1, 0, 16),
+        ([2, 3, 4, 5] * 8, 2, False, 1, 0, 1),
+        ([2] * 40, 2, False, 1e-30, 0, 1),
+        ([2] * 40, 2, False, 1e30, -1e33, 1),
+        ([2] * 40, 2, False, 1, 1e8, 1),
+    ],
+)
+def test_the_recovered_polynomial_predicts_unseen_points(sizes, order, whole, scale, offset, width):
+    function = Tables(sizes, 30, order, 5, whole)
+    probe, spent = drive(
+        lambda rows: scale * function(rows) + offset,
+        sizes,
+        lambda p: p.fitting and p.fitting.recovery.complete,
+        9000,
+        width,
+    )
+    polynomial, rows = probe.fitting.polynomial, np.random.default_rng(1).integers(sizes, size=(200, len(sizes)))
+    predicted = [polynomial.predict(polynomial.point(polynomial.digits_of(row)))[0] / scale for row in rows]
+    assert spent < 9000
+    np.testing.assert_allclose(predicted, function(rows) - function(polynomial.base[None]), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "spoil", [np.exp, np.cbrt, lambda v: v + np.random.default_rng(abs(int(v[0] * 1e9))).random(len(v))]
+)
+def test_it_steps_aside_early_from_what_is_no_sparse_sum(spoil):
+    function = Tables([2] * 50, 80, 2, 3)
+    probe, spent = drive(
+        lambda rows: spoil(function(rows) / 10), [2] * 50, lambda p: not p.seeks_base and not p.opening, 5000
+    )
+    assert not probe.fitting and spent < 600
+
+
+def test_rounding_to_float32_is_not_taken_for_structure():
+    function = Tables([2] * 40, 50, 2, 3)
+    probe, _ = drive(lambda rows: function(rows).astype(np.float32), [2] * 40, lambda p: False, 1500)
+    assert set(map(tuple, np.sort(probe.export().pairs).tolist())) == function.edges()
+
+
+def test_comparisons_find_true_linkage_under_any_increasing_transform():
+    function = Tables([2] * 40, 40, 2, 4)
+    found = set(
+        map(
+            tuple,
+            np.sort(drive(lambda r: np.exp(function(r)), [2] * 40, lambda p: False, 5000)[0].export().pairs).tolist(),
+        )
+    )
+    assert found <= function.edges() and len(found) > len(function.edges()) / 3  # weak terms reverse no preference
+
+
+def test_several_probes_split_the_work():
+    function = Tables([2] * 100, 300, 2, 0)
+    target = run(function, islands.Binary(100), models=["probe"], max_evals=2600).fun + 1e-9
+
+    def evaluations(count, exchange):
+        options = {"models": ["probe"] * count, "exchange": exchange, "target": target, "max_evals": 50_000}
+        return run(function, islands.Binary(100), **options).nfev
+
+    assert evaluations(4, "linkage") < 0.65 * evaluations(4, "none")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_linear_constraints_are_solved_exactly_and_quietly(seed, capfd):
+    function = Tables([2] * 12 + [3], 8, 2, seed)
+    weights = np.random.default_rng(seed).integers(1, 20, (13, 2))
+    rows = function.everything()
+    least = function(rows[(rows @ weights <= 45).all(axis=1)]).min()
+    space = {"bits": islands.Binary(12), "level": islands.Integer(0, 2)}
+
+    def objective(points):
+        rows = np.column_stack([points["bits"], points["level"]])
+        return function(rows), rows @ weights - 45
+
+    result = run(objective, space, n_constraints=2, models=["probe"], max_evals=250)
+    assert result.feasible and result.fun == pytest.approx(least)
+    assert not capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "budget"), [("trap5:100", 1500), ("nk4:60", 3000), ("ising:100", 2500), ("hiff:32", 4000)]
+)
+def test_the_default_ensemble_solves_structured_problems_cheaply(name, budget):
+    problem = islands.problems.load(name)
+    sign = -1 if problem.maximize else 1
+    result = run(
+        lambda rows: sign * problem.objective(rows), problem.space, target=sign * problem.optimum, max_evals=budget
+    )
+    assert result.message == "reached the target"
