@@ -1,5 +1,6 @@
 """Discrete searches that improve one solution at a time, and the default ensemble for discrete spaces."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,11 +15,12 @@ from edacore.search.base import Search, Task
 
 
 def _without_options(name: str, kind: Callable[[Task, np.random.Generator], Search]) -> Callable[..., Search]:
-    def build(task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
-        checked_options(name, options)
-        return kind(task, rng)
+    return functools.partial(_build, name, kind)  # a search for fronts keeps it, and a closure cannot be saved
 
-    return build
+
+def _build(name: str, kind: Callable[..., Search], task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
+    checked_options(name, options)
+    return kind(task, rng)
 
 
 ENTRIES = [
