@@ -123,7 +123,7 @@ def test_the_default_finds_a_known_front(name, level):
         lambda t: (t, 0),
         lambda t: (np.nan, 0) if t > 0.5 else (t, -t),
         lambda t: (t, np.inf if t < 0.3 else -t),
-        lambda t: (-t, -np.inf if t < 0.3 else t),
+        lambda t: (-np.inf if t < 0.3 else t, -t),
         lambda t: (1e300 * t, -1e-300 * t),
     ],
     ids=["constant", "agreeing", "half-constant", "failing", "infinite", "minus-infinite", "extreme"],

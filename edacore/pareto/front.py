@@ -77,12 +77,11 @@ def _admit(costs: np.ndarray, members: np.ndarray, size: int, grain: np.ndarray,
         dominated = crowded = False
         for at in range(place - 1, -1, -1):
             if (costs[at, 1] <= loose[1]) & (costs[at, m - 1] <= loose[m - 1]):
-                dominated = nearly = True
+                dominated = crowded = True
                 for j in range(m):
                     dominated &= costs[at, j] <= new[j]
-                    nearly &= costs[at, j] <= loose[j]
-                crowded |= nearly
-                if dominated:
+                    crowded &= costs[at, j] <= loose[j]
+                if crowded:  # a row that another dominates beats no member and sets no record, so that will show below
                     break
             elif m == 2:
                 break
