@@ -69,7 +69,8 @@ class Desk:
             row = self.starts.popleft()
             if self._is_new(key := row.tobytes()):
                 tickets.append(self._issue(key, row, 0, "user"))
-        if not self.exhausted or self.coordinator.noisy:
+        # Where most of a small space is taken, the islands would spend long in finding a new point.
+        if 2 * (len(self.known.slots) + len(self.out)) < self.task.domain.size or self.coordinator.noisy:
             self._from_islands(tickets, count, flight)
         if len(tickets) < count:
             self._from_models(tickets, count)
