@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 HOPELESS = 256  # failures without one success
 PUBLISH_SECONDS, CHECKPOINT_SECONDS = 1.0, 5.0
+MAX_UNSECURED = 1_000_000  # evaluations between checkpoints, however slow those are: their receipts take room
 
 
 class Driver:
@@ -52,10 +53,11 @@ class Driver:
 
     def run(self, runtime: Runtime) -> str:
         """Returns why it stopped."""
-        self.began = time.monotonic()
+        self.began, secured = time.monotonic(), self.course.ledger.nfev
         while not (message := self._epoch(runtime)):
             self.course.adopt(runtime.merge(self.course.reports()))
-            if self.checkpoints.due:
+            if self.checkpoints.due or self.course.ledger.nfev > secured + MAX_UNSECURED:
+                secured = self.course.ledger.nfev
                 with self.checkpoints.chore():
                     runtime.secure()
                     self._checkpoint(runtime)

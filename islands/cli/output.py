@@ -2,12 +2,11 @@
 
 import contextlib
 import json
-import os
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
+from edacore.streams import stdout_to_stderr
 from islands.errors import Interrupted, ObjectiveError, SaveError
 from islands.result import Result
 from islands.storage.plain import plain
@@ -23,20 +22,6 @@ def show(optimise: Callable[[], Result], as_json: bool) -> None:
             _print(error.result, as_json)
         raise
     _print(result, as_json)
-
-
-@contextlib.contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """Whatever the objective prints, from Python or not, must stay out of the JSON."""
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(kept, 1)
-        os.close(kept)
 
 
 def _print(result: Result, as_json: bool) -> None:

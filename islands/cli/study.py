@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from edacore.streams import stdout_to_stderr
 from islands.cli import run
-from islands.cli.output import stdout_to_stderr
 from islands.storage.plain import plain
 
 

@@ -96,7 +96,7 @@ def _nothing(*_: object, **__: object) -> None:
     pass
 
 
-def _apart(*arguments: Any, **options: Any) -> "subprocess.Popen[bytes]":
+def _apart(*arguments: Any, **options: Any) -> "subprocess.Popen[Any]":
     """A process of Ray's in a group of its own, which the warden ends with this process, whatever kills that.
 
     In ours, a SIGTERM for the whole group would end Ray, and Ray the driver, before the run could save and stop.

@@ -12,6 +12,7 @@ import importlib
 import io
 import itertools
 import json
+import re
 import sys
 import types
 import zipfile
@@ -31,7 +32,7 @@ MAPPINGS = (dict, collections.OrderedDict, collections.Counter, collections.defa
 BASICS = {kind.__name__: kind for kind in (*ATOMS, *COLLECTIONS, *MAPPINGS, bytes, bytearray, slice, range)}
 BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 # These start programs or touch files, and no state holds anything of theirs.
-ACTIVE = tuple(f"islands.{name}" for name in ("__main__", "api", "cli", "command", "runtimes", "storage", "warden"))
+ACTIVE = re.compile(r"islands\.(__main__|api|cli|command|reports|runtimes|storage|studies|tables|warden)\b")
 
 
 class Unfit(ValueError):
@@ -83,7 +84,7 @@ def _resolve(name: str) -> Any:
     if name in BASICS:
         return BASICS[name]
     module, _, path = name.partition(":")
-    if module.partition(".")[0] in PACKAGES and not module.startswith(ACTIVE):
+    if module.partition(".")[0] in PACKAGES and not ACTIVE.match(module):
         try:
             found = functools.reduce(getattr, path.split("."), importlib.import_module(module))
             if _name(found) == name:  # and not something that the module merely imports
