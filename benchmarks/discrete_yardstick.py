@@ -1,8 +1,8 @@
 """More questions on the yardstick's bit cases. All count evaluations, so they hold on any machine.
 
-    python benchmarks/discrete_yardstick.py short       best value after 5n and 20n evaluations, beside gomea's
-    python benchmarks/discrete_yardstick.py ablation    the ensemble, its members, and its parts switched off
-    python benchmarks/discrete_yardstick.py width       what more evaluations in flight cost
+python benchmarks/discrete_yardstick.py short       best value after 5n and 20n evaluations, beside gomea's
+python benchmarks/discrete_yardstick.py ablation    the ensemble, its members, and its parts switched off
+python benchmarks/discrete_yardstick.py width       what more evaluations in flight cost
 """
 
 import argparse

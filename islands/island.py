@@ -18,6 +18,7 @@ MAX_CALL_ENTRIES = 2**20  # variables times rows decoded at once
 MAX_FAULTS = 1000  # kept in full, per island
 # A search runs up a debt by proposing known points, and pays it off by finding new ones.
 MAX_DEBT, DEBT_PER_BATCH, CREDIT_PER_POINT = 4096, 8, 64
+MAX_BARREN = 2048  # batches in a row without a new point, most of them random
 
 
 @dataclass
@@ -44,7 +45,7 @@ class LiveIsland:
         self.inbox: Inbox | None = None
         self.starts: np.ndarray | None = None
         self.faults: list[Fault] = []
-        self.evaluations = self.goal = self.failed = self.took = self.debt = 0
+        self.evaluations = self.goal = self.failed = self.took = self.debt = self.barren = 0
         self.width = 1
         self.retest_at = FIRST_NOISE_TEST
         self.noisy = self.met_target = self.exhausted = False
@@ -138,6 +139,7 @@ class LiveIsland:
         slots, unpaid = self.memory.reserve(rows)
         self.debt = max(self.debt + DEBT_PER_BATCH + len(rows) - CREDIT_PER_POINT * len(unpaid), 0)
         self.debt = min(self.debt, MAX_DEBT + 1)
+        self.barren = 0 if len(unpaid) else self.barren + 1
         self.batch = Batch(purpose, rows, slots, unpaid)
         if not len(unpaid):
             self._close(self.batch)
@@ -147,7 +149,10 @@ class LiveIsland:
         if batch.purpose == "retest":
             return
         values = self.memory.values.take(batch.slots, axis=0)
-        self.exhausted = len(self.memory.slots) >= self.task.domain.size and not self.noisy
+        domain = self.task.domain
+        # Reals cannot be counted off, but between close bounds there are only a few.
+        drained = self.barren > MAX_BARREN and domain.real.any()
+        self.exhausted = bool(drained or (len(self.memory.slots) >= domain.size and not self.noisy))
         if batch.purpose == "search":
             self.search.tell(values)
         else:

@@ -209,6 +209,11 @@ def test_a_small_space_ends_early_with_its_best_point(bits, budget):
     assert result.fun == table.min() and result.nfev <= 3 * 2**bits and "every point" in result.message
 
 
+def test_reals_between_close_bounds_run_out():
+    result = run(total, [(1, 1 + 4e-16)])
+    assert result.fun == 1 and "every point" in result.message
+
+
 def test_points_come_in_plain_types_and_options_as_given():
     options = [None, "text", (1, 2), [3], 4.5, True]
     seen = []

@@ -12,6 +12,7 @@ from edacore.models import tree_mixing
 from edacore.models.linkage_tree import LinkageTree
 from edacore.models.probe import Probe
 from edacore.search.base import Search, Task
+from edacore.search.climbing import FEW_VALUES
 
 
 def _without_options(name: str, kind: Callable[[Task, np.random.Generator], Search]) -> Callable[..., Search]:
@@ -39,4 +40,8 @@ ENTRIES = [
 
 def ensemble(task: Task) -> list[str]:
     """The probe for sums, the pyramid for other structure, and a population for noise and ruggedness."""
-    return ["umda", "pbil"] if discrete_only(task) else ["probe", "linkage-tree", "umda"]
+    if discrete_only(task):
+        return ["umda", "pbil"]
+    # Long ranges of integers behave like reals: their valleys run between the axes.
+    ranges = np.count_nonzero(task.domain.ordered & (task.domain.cardinalities > FEW_VALUES))
+    return ["probe", "linkage-tree", "umda"] + (["cma"] if 2 * ranges >= task.domain.n else [])
