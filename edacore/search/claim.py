@@ -13,7 +13,8 @@ class Claim:
     """Beside searches that climb a population is mostly slow, but it sees through noise and ruggedness."""
 
     def __init__(self, task: Task) -> None:
-        self.trial_left = TRIAL * task.domain.n
+        self.trial = TRIAL * task.domain.n
+        self.spent = self.improved_at = 0
         self.own, self.rivals = Best(task), Best(task)
         self.noisy = False
 
@@ -25,7 +26,10 @@ class Claim:
         """Given its present population."""
         if self.noisy:
             return UNDER_NOISE
-        if self.trial_left > 0:
+        if self.own.add(rows, values):
+            self.improved_at = self.spent
+        if self.spent < self.trial:
             return ON_TRIAL
-        self.own.add(rows, values)
-        return LEADING if self.own.key < self.rivals.key else TRAILING
+        if self.own.key >= self.rivals.key:
+            return TRAILING
+        return TRAILING + LEADING / (1 + 4 * (self.spent - self.improved_at) / self.trial)

@@ -37,7 +37,7 @@ class Sizing(Search):
 
     def tell(self, values: np.ndarray) -> None:
         self.search.tell(values)
-        self.claim.trial_left -= len(values)
+        self.claim.spent += len(values)
 
     def export(self) -> Export:
         export = self.search.export()
