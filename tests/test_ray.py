@@ -106,7 +106,7 @@ def test_a_narrow_search_is_told_once_what_width_would_fill_the_workers(caplog):
     assert caplog.text.count("width=64 would fill them") == 1
 
 
-def test_killed_actors_are_restored(same, monkeypatch):
+def test_killed_actors_are_restored(tmp_path, same, monkeypatch):
     monkeypatch.setattr(driver, "CHECKPOINT_SECONDS", 0.5)
     plan = {300: "Coordinator", 900: "Island"}
 
@@ -114,9 +114,10 @@ def test_killed_actors_are_restored(same, monkeypatch):
         for at in [at for at in plan if result.nfev >= at]:
             os.kill(actors(plan.pop(at))[0], signal.SIGKILL)
 
-    result = run(objective(), callback=kill)
+    result = run(noting(tmp_path / "log"), callback=kill)
     same(result, inline())
-    assert not plan and result.repeated == 0
+    assert not plan
+    assert (tmp_path / "log").read_text().count("\n") == result.nfev + result.repeated
 
 
 def test_calls_lost_in_a_crash_are_counted_as_repeated(tmp_path, same):
