@@ -48,11 +48,13 @@ def coordinator(_):
 
 
 def megabytes(process):
-    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    """Without shared pages: libraries, and the part of Ray's object store that it has ever touched."""
+    resident, shared = map(int, Path(f"/proc/{process}/statm").read_text().split()[1:3])
+    return (resident - shared) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def memory(evaluations):
-    print("| Evaluations | Driver, MB | Actors, MB | Folder, MB |\n|---|---|---|---|")
+    print("| Evaluations | Driver, MB | Actors, MB | Checkpoint, MB |\n|---|---|---|---|")
     marks, problem = [evaluations * tenth // 10 for tenth in (1, 2, 4, 6, 8, 10)], problems.load("nk4:100")
     with tempfile.TemporaryDirectory() as folder:
 
@@ -62,7 +64,7 @@ def memory(evaluations):
             if result.nfev >= marks[0]:
                 marks.pop(0)
                 actors = sum(megabytes(a["Pid"]) for a in ray._private.state.actors().values() if a["State"] == "ALIVE")
-                size = sum(path.stat().st_size for path in Path(folder).rglob("*")) / 1e6
+                size = max((path.stat().st_size for path in Path(folder).rglob("*.zip")), default=0) / 1e6
                 print(f"| {result.nfev:,} | {megabytes('self'):.0f} | {actors:.0f} | {size:.0f} |", flush=True)
 
         settings = {"max_evals": evaluations, "vectorized": True, "seed": 1, "run_dir": folder, "callback": look}
