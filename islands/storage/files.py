@@ -43,3 +43,16 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def read_heading(path: Path, kind: str, latest: int) -> dict[str, Any]:
+    """The file that says what its folder is, in a format no later than `latest`."""
+    folder = path.parent
+    if not path.is_file():
+        raise ValueError(f"{folder} is not a {kind} folder: it has no {path.name}")
+    heading = read_json(path)
+    if not isinstance(heading, dict) or not isinstance(heading.get("format"), int):
+        raise ValueError(f"{folder} is not a {kind} folder: its {path.name} states no format")
+    if heading["format"] > latest:
+        raise ValueError(f"{folder} has format {heading['format']}, which needs a later version of eda-islands")
+    return heading

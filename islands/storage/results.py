@@ -28,14 +28,7 @@ def load(run_dir: str | os.PathLike[str]) -> Result:
 
 
 def read_run(folder: Path) -> dict[str, Any]:
-    if not (folder / RUN).is_file():
-        raise ValueError(f"{folder} is not a run folder: it has no {RUN}")
-    run = files.read_json(folder / RUN)
-    if not isinstance(run, dict) or not isinstance(run.get("format"), int):
-        raise ValueError(f"{folder} is not a run folder: its {RUN} states no format")
-    if run["format"] > FORMAT:
-        raise ValueError(f"{folder} has format {run['format']}, which needs a later version of eda-islands")
-    return run
+    return files.read_heading(folder / RUN, "run", FORMAT)
 
 
 def fields_of(result: Result) -> dict[str, Any]:

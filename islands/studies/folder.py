@@ -26,14 +26,7 @@ def read(path: Path) -> tuple[Design, list[Run]]:
 
 
 def _heading(path: Path) -> dict[str, Any]:
-    if not (path / STUDY).is_file():
-        raise ValueError(f"{path} is not a study folder: it has no {STUDY}")
-    heading = files.read_json(path / STUDY)
-    if not isinstance(heading, dict) or not isinstance(heading.get("format"), int):
-        raise ValueError(f"{path} is not a study folder: its {STUDY} states no format")
-    if heading["format"] > FORMAT:
-        raise ValueError(f"{path} has format {heading['format']}, which needs a later version of eda-islands")
-    return heading
+    return files.read_heading(path / STUDY, "study", FORMAT)
 
 
 def _runs(path: Path) -> list[Run]:
