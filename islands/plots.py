@@ -75,5 +75,6 @@ def linkage(result: "Result", axes: Axes) -> None:
     if result.linkage:
         n, (first, second), weights = result.linkage.n, result.linkage.pairs.T, np.tile(result.linkage.weights, 2)
         size = max((220 / n) ** 2, 0.5)
-        axes.scatter(np.r_[first, second], np.r_[second, first], size, weights, "s", "Greys", vmin=0, vmax=1, lw=0)
+        across, down = np.r_[first, second], np.r_[second, first]
+        axes.scatter(across, down, size, weights, marker="s", cmap="Greys", vmin=0, vmax=1, lw=0)
         axes.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5))

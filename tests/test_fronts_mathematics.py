@@ -170,6 +170,12 @@ def test_effects_recover_an_additive_problem_and_respect_its_constraint():
     assert costs[0] == pytest.approx(costs[1])
 
 
+def test_a_model_for_one_objective_is_fitted_in_the_order_of_dominance():
+    rows = np.random.default_rng(0).integers(2, size=(400, 4))
+    model = edacore.fit("deum", rows, values=rows[:, :2], maximize=True, rng=0)
+    np.testing.assert_allclose(model.sample(500, np.random.default_rng(0)).mean(axis=0)[:2], 1, atol=0.05)
+
+
 @pytest.fixture
 def line():
     """Points along a line on which one objective rises as the other falls."""

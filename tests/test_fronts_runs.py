@@ -59,10 +59,10 @@ def test_every_model_serves_some_front():
 @pytest.mark.parametrize(("kind", "name", "ranking"), CASES)
 def test_every_model_beats_random_search(kind, name, ranking):
     objective, space = SPACES[kind]
-    result = run(objective, space, 1200, models=[islands.Island(name, **{"ranking": ranking} if ranking else {})])
+    result = run(objective, space, 800, models=[islands.Island(name, **{"ranking": ranking} if ranking else {})])
     np.testing.assert_array_equal([objective(x) for x in result.x], result.fun)
     assert moocore.is_nondominated(result.fun).all()
-    drawn = Space(space).points(Space(space).domain.sample(1200, np.random.default_rng(0)))
+    drawn = Space(space).points(Space(space).domain.sample(800, np.random.default_rng(0)))
     assert result.fun.sum(axis=1).min() <= min(sum(objective(x)) for x in drawn)
 
 
@@ -91,6 +91,13 @@ def test_a_constrained_mixed_front_is_true_and_resumes_exactly(tmp_path, same):
         assert list(values) == fun.tolist() and max(constraints) <= 0
     run(gear, GEAR, 1234, n_constraints=2, run_dir=tmp_path)
     same(run(gear, GEAR, 3000, n_constraints=2, run_dir=tmp_path), result)
+
+
+def test_ray_finds_the_same_front(same):
+    def ridge(x):
+        return x[0], 1 - x[0] + np.abs(x[1:] - x[0]).sum()
+
+    same(run(ridge, [(0, 1)] * 4, 2000, backend="ray"), run(ridge, [(0, 1)] * 4, 2000))
 
 
 def test_the_scales_and_the_sense_of_the_objectives_change_nothing():

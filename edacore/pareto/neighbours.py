@@ -1,4 +1,4 @@
-"""`dominance` and `decomposition`: a local model for each point of a population, shaped by the points beside it on the front."""
+"""`dominance` and `decomposition`: a local model for each point, shaped by the points beside it on the front."""
 
 import math
 from typing import Annotated

@@ -31,6 +31,7 @@ class Polish:
         self.point, self.cost, self.variables, self.tolerance = point, cost, variables, tolerance
         self.steps, self.sweeps, self.refinements = steps[variables], 0, 0
         self.surveying, self.expected = survey is not None, cost
+        self.asked = point[None]
         if survey:
             self._open(survey[0])
             self.tell(survey[1].ravel())

@@ -82,6 +82,7 @@ class Tracer(Spreading):
             self._finish()
 
     def _costs(self, values: np.ndarray) -> np.ndarray:
+        """What a polish lessens. Any violation outweighs every cost."""
         costs = costs_of(values, self.task.n_objectives) @ self.weights
         return np.where(values[:, VIOLATION] > 0, 1e150 * (1 + np.minimum(values[:, VIOLATION], 1e50)), costs)
 
@@ -116,9 +117,8 @@ class Tracer(Spreading):
         self.bends += spreads[:, 1] > 1e-6 * spreads[:, 0] + 1e-12
         self.surveys += 1
         bent = self.bends > self.surveys / 2
-        self.placing = (
-            (self.conflicts > CONFLICTING * self.surveys) | (bent & (bent.mean() < 0.5)) | ~self.domain.ordered
-        )
+        trading = self.conflicts > CONFLICTING * self.surveys
+        self.placing = trading | (bent & (bent.mean() < 0.5)) | ~self.domain.ordered
 
     def _begin(self, width: int) -> np.ndarray:
         rng, placing = self.rng, self.placing
@@ -126,21 +126,22 @@ class Tracer(Spreading):
         self.job = SURVEY if unsure else int(self.owed.argmax())
         self.gain, self.began = 0.0, self.spent
         if self.job == MEMBER or placing.all() or not len(self.anchors):
-            return self._members(1)
+            return self._member()
         if self.job == FILL:
             return self._predicted(self._positions(self.bulk(max(width, 64)), rng.random() < 0.5), FILLING)
-        positions = (
-            self._positions(int(rng.integers(4, 32)), self.job != STEP) if not unsure else rng.random((2, len(placing)))
-        )
+        if unsure:  # at the edge of the front, where the emptiest places are, a variable can seem to do nothing
+            positions = rng.random((2, len(placing)))
+        else:
+            positions = self._positions(int(rng.integers(4, 32)), self.job != STEP)
         room = _distances(positions[:, placing], self.visited[:, placing]).min(axis=1)
         chosen = positions[[room.argmax()]]
         return np.concatenate([self._predicted(chosen, nearest) for nearest in NEAREST])
 
-    def _members(self, count: int) -> np.ndarray:
+    def _member(self) -> np.ndarray:
         rows = self.front.rows
         if not len(rows):
-            return self.rng.random((count, self.domain.n))
-        return self.domain.to_unit(rows[self.rng.integers(len(rows), size=count)])
+            return self.rng.random((1, self.domain.n))
+        return self.domain.to_unit(rows[self.rng.integers(len(rows), size=1)])
 
     def _positions(self, count: int, far: bool) -> np.ndarray:
         rng, shape = self.rng, (count, self.domain.n)
