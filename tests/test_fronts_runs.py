@@ -59,10 +59,10 @@ def test_every_model_serves_some_front():
 @pytest.mark.parametrize(("kind", "name", "ranking"), CASES)
 def test_every_model_beats_random_search(kind, name, ranking):
     objective, space = SPACES[kind]
-    result = run(objective, space, 800, models=[islands.Island(name, **{"ranking": ranking} if ranking else {})])
+    result = run(objective, space, 1200, models=[islands.Island(name, **{"ranking": ranking} if ranking else {})])
     np.testing.assert_array_equal([objective(x) for x in result.x], result.fun)
     assert moocore.is_nondominated(result.fun).all()
-    drawn = Space(space).points(Space(space).domain.sample(800, np.random.default_rng(0)))
+    drawn = Space(space).points(Space(space).domain.sample(1200, np.random.default_rng(0)))
     assert result.fun.sum(axis=1).min() <= min(sum(objective(x)) for x in drawn)
 
 
