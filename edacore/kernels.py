@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numpy as np
 
@@ -43,7 +44,16 @@ class Kernel:
             lock = filelock.FileLock(Path(dispatcher.stats.cache_path, name))
             dispatcher.compile = lock(dispatcher.compile)
             dispatcher._cache.load_overload = functools.partial(_load, dispatcher._cache)
+            # Numba watches only a kernel's own file, so it would keep stale code of the kernels that it calls.
+            dispatcher._cache._cache_file._source_stamp = [
+                crc32(Path(file).read_bytes()) for file in sorted(self._files())
+            ]
         return dispatcher
+
+    def _files(self) -> set[str]:
+        code, names = self.function.__code__, self.function.__globals__
+        called = (names.get(name) for name in code.co_names)
+        return {code.co_filename}.union(*(k._files() for k in called if isinstance(k, Kernel) and k is not self))
 
 
 def _load(cache: Any, signature: Any, context: Any) -> Any:

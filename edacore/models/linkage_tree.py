@@ -59,6 +59,7 @@ class LinkageTree(Walking, Search):
         self.donating: dict[bytes, None] = {}
         self.fresh: list[tuple[int, np.ndarray, np.ndarray]] = []  # its own solutions since the last export
         self.guests: list[tuple[int, np.ndarray, np.ndarray]] = []  # migrants that may take the place of a climb
+        self.start: np.ndarray | None = None  # of the first climb
         self.hosted = task.no_rows()  # the latest migrants that it took from other models
         self.linkage: Linkage | None = None
         self.noisy = False
@@ -80,6 +81,8 @@ class LinkageTree(Walking, Search):
             return Mix(row, value, self._masks(level), level.donors, self.rng)
         self.next_level[lane] = 0
         row, queue = self.task.domain.sample(1, self.rng)[0], self.rng.permutation(len(self.moves))
+        if self.start is not None:
+            row, self.start = self.start, None
         return Climb(self.moves, row, self.task.no_values().shape[1], queue, patience=int(len(queue) * RETRIES))
 
     def _level(self, height: int) -> Level:
@@ -125,6 +128,8 @@ class LinkageTree(Walking, Search):
         for heights, rows in inbox.notes:
             for height, row in zip(heights.tolist(), rows, strict=True):
                 self._observe(height, row)
+        if not self.spent and len(inbox.rows):  # such as the user's starting point
+            self.start = inbox.rows[order(inbox.values)[0]]
         bars = [level.typical() for level in self.levels] if len(inbox.rows) else []
         for row, value in zip(inbox.rows, inbox.values, strict=True):
             if (height := self.heights.get(row.tobytes())) is not None:  # from a pyramid of the crew
@@ -135,9 +140,9 @@ class LinkageTree(Walking, Search):
     def _host(self, row: np.ndarray, value: np.ndarray, levels_matched: int) -> None:
         """Take another model's migrant, unless it is poor or kin to an earlier one: kinship looks like linkage."""
         akin = np.count_nonzero(self.hosted != row, axis=1) < KINSHIP * len(row)
-        if akin.any() or (self.levels and not levels_matched):
+        if akin.any() or not levels_matched:
             return
-        height = max(levels_matched - 1, 0)
+        height = levels_matched - 1
         self.hosted = np.concatenate([self.hosted[-127:], row[None]])
         if self._admit(height, row, value):
             self.guests = [*self.guests[-15:], (height, row, value)]

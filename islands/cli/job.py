@@ -20,6 +20,7 @@ from islands.result import Result
 from islands.settings import Island, Settings
 from islands.storage.plain import plain
 
+REAL_PRECISION = 1e-8
 DEFAULT_BUDGET = 1_000_000
 PROBLEM_OPTIONS: tuple[str, ...] = ("format", "instance", "bits", "maximize")
 SOURCES = ("objective", "command")
@@ -73,7 +74,10 @@ def _known(spec: str, own: dict[str, Any], options: dict[str, Any]) -> Job:
         raise ValueError("--bits, --maximize and --vectorized are for file.py:function; this problem states its own")
     known = problems.load(spec, **own)
     counts = {"n_objectives": known.n_objectives, "n_constraints": known.n_constraints}
-    return Job(known.objective, known.space, known.maximize, {"target": known.optimum, "vectorized": True, **counts})
+    target = known.optimum
+    if target is not None and isinstance(known.space, list):  # reals come close to it, and seldom closer
+        target += REAL_PRECISION
+    return Job(known.objective, known.space, known.maximize, {"target": target, "vectorized": True, **counts})
 
 
 def read(path: Path) -> Job:
