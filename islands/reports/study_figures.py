@@ -128,7 +128,7 @@ def _boxes(each: Outcomes, axes: Axes) -> None:
     """Evaluations to the target where most runs reached it, and otherwise the values at the end."""
     hits = {arm: each.hits(arm) for arm in each.runs}
     timed = np.isfinite(list(hits.values())).mean() >= 0.5
-    drawn = []
+    drawn: list[float] = []
     for at, (arm, runs) in enumerate(each.runs.items()):
         sample = [run.hit or run.nfev for run in runs] if timed else list(filter(math.isfinite, each.values[arm]))
         box: dict[str, Any] = {
