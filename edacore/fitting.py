@@ -54,7 +54,15 @@ def fit(
     order = np.argsort(costs, kind="stable") if costs.ndim == 1 else np.arange(len(rows))
     rows, valued = rows.astype(task.domain.dtype, copy=False).take(order, axis=0), values is not None
     selection = Selection(
-        rows, costs[order], task.domain, np.random.default_rng(rng), len(rows), previous, linkage, valued
+        rows,
+        costs[order],
+        task.domain,
+        np.random.default_rng(rng),
+        len(rows),
+        previous,
+        linkage,
+        valued,
+        -1.0 if maximize else 1.0,
     )
     return learner(selection, **options)
 

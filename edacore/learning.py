@@ -39,6 +39,7 @@ class Selection:
     previous: Any = None  # this learner's last model, or None after a restart
     linkage: Linkage | None = None  # merged over the islands: a hint, which may be wrong
     valued: bool = True  # false where `edacore.fit` was given no values, and the costs are all 0
+    sign: float = 1.0  # cost = sign * value, for a model that `edacore.fit` hands to the user
 
     def known_costs(self, model: str) -> np.ndarray:
         """For a learner that cannot do without them."""

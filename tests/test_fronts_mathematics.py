@@ -185,13 +185,15 @@ def line():
 
 
 @pytest.mark.parametrize("name", ["c-vine-obj", "c-vine-mixed-obj"])
-def test_a_rooted_vine_gives_points_near_a_chosen_cost(name, line):
+def test_a_rooted_vine_gives_points_near_a_chosen_value(name, line):
     rows, values, rng = line
     model = edacore.fit(name, rows, values=values, rng=rng)
     assert [vine.root for vine in model.vines] == [3, 3]
     for objective, cost in (0, 1.0), (1, -1.0):
         assert np.abs(model.near(cost, 50, rng, objective=objective) - [1, 2, -1]).mean() < 0.2
-    with pytest.raises(ValueError, match="minus the value"):
+    maximised = edacore.fit(name, rows, values=values, maximize=True, rng=rng)
+    assert np.abs(maximised.near(1.0, 50, rng) - [1, 2, -1]).mean() < 0.2
+    with pytest.raises(ValueError, match="knows objective 0 from"):
         model.near(9.0, 1, rng)
     with pytest.raises(ValueError, match="values"):
         edacore.fit(name, rows)

@@ -22,25 +22,24 @@ class RootedVines(Model):
     costs: np.ndarray  # of the rows that it was fitted on
     chances: np.ndarray  # the quantile of each of those costs
     mixed: bool
+    sign: float  # cost = sign * value
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """The vines take turns: by row, or if `mixed` by variable."""
         return self._draw(rng.random((count, len(self.vines))), rng.integers(len(self.vines)) + np.arange(count), rng)
 
-    def near(self, cost: float, count: int, rng: np.random.Generator, *, objective: int = 0) -> np.ndarray:
-        """Rows whose cost on one objective should be near `cost`. Under `maximize`, a cost is minus the value.
+    def near(self, value: float, count: int, rng: np.random.Generator, *, objective: int = 0) -> np.ndarray:
+        """Rows whose value on one objective should be near `value`.
 
-        A mixed model fixes its other roots as they are in the fitted row that is nearest to that cost.
+        A mixed model fixes its other roots as they are in the fitted row that is nearest to that value.
         """
         objective = whole_number("objective", objective, 0, len(self.vines) - 1)
         costs = self.costs[:, objective]
         order = np.argsort(self.chances[:, objective])[: np.count_nonzero(costs < np.inf)]
         low, high = costs[order].min(initial=np.inf), costs[order].max(initial=-np.inf)
-        if not isinstance(cost, numbers.Real) or not low <= cost <= high:
-            raise ValueError(
-                f"the model knows objective {objective} at costs from {low:g} to {high:g}, not at {cost!r}; "
-                "under maximize, a cost is minus the value"
-            )
+        if not isinstance(value, numbers.Real) or not low <= (cost := self.sign * value) <= high:
+            least, most = sorted((self.sign * low, self.sign * high))
+            raise ValueError(f"the model knows objective {objective} from {least:g} to {most:g}, not at {value!r}")
         roots = self.chances[np.abs(costs - cost).argmin()].copy()
         roots[objective] = np.interp(cost, costs[order], self.chances[order, objective])
         count = whole_number("count", count, 0)
@@ -86,4 +85,4 @@ class RootedLearner:
             fit_vine(np.column_stack([variables, root]), "c", families, truncation, significance, rows.shape[1], hint)
             for root in chances.T
         ]
-        return RootedVines(fitted, vines, costs, chances, self.mixed)
+        return RootedVines(fitted, vines, costs, chances, self.mixed, selection.sign)
