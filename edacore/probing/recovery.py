@@ -107,9 +107,8 @@ class Recovery:
             self.lanes[count:] = [lane for lane in self.lanes[count:] if lane.case or lane.sweep]
         for at, lane in enumerate(self.lanes):
             lane.question = self._question(lane, at < count)
-            for _ in range(1000):  # bounded, since all of a tiny space may be known
-                if len(lane.question) > SMALL or (cost := self.kept.get(_term(lane.question))) is None:
-                    break
+            # What is kept needs no asking. A random point is asked anyway, since all of a tiny space may be known.
+            while (lane.case or lane.source != "random") and (cost := self._kept(lane.question)) is not None:
                 self._answer(lane, cost)
                 lane.question = self._question(lane, at < count)
         return [lane.question for lane in self.lanes]
@@ -122,6 +121,9 @@ class Recovery:
             if len(lane.question) <= SMALL and len(self.kept) < MAX_KEPT:
                 self.kept[_term(lane.question)] = cost
             self._answer(lane, cost)
+
+    def _kept(self, point: np.ndarray) -> float | None:
+        return self.kept.get(_term(point)) if len(point) <= SMALL else None
 
     def _question(self, lane: Lane, wanted: bool) -> np.ndarray:
         while self.suspects and not lane.case:
