@@ -22,6 +22,7 @@ from edacore.search.base import Export, Inbox, Search, Task
 from edacore.search.walking import batch_size
 
 MAX_CHANGES_PER_VARIABLE = 16  # on average; with more values a polynomial has too many terms to be worth finding
+NARROW = 16  # a width at which a whole climb is still worth its batches
 SAMPLES = 7  # of the polynomial in each epoch, as emigrants
 
 
@@ -47,6 +48,10 @@ class Probe(Search):
         self.noisy = False
 
     def ask(self, width: int) -> np.ndarray:
+        # The end of a climb takes as many batches at any width, so a wide probe settles for a rougher base.
+        hurried = width > NARROW and self.comparing.spent > 3 * len(self.comparing.moves)
+        if hurried and self.seeks_base and self.task.rank == 0 and len(self.best.rows):
+            self._open(self.best.rows[0], self.best.values[0])
         if self.fitting:
             points = self.fitting.ask(batch_size(width, self.fitting.spent // 2))
             self.asked = self.fitting.polynomial.rows(points)

@@ -50,6 +50,8 @@ class Fitting:
 
     def ask(self, count: int) -> list[np.ndarray]:
         self.optima = [self._optimise()] if self._optimisation_due() else []
+        while 0 < len(self.optima) < count // 32 and self._optimisation_due():  # a wide batch is dear: use it well
+            self.optima.append(self._optimise())
         for _ in range(self.samples_wanted if isinstance(self.optimiser, Optimiser) else 0):
             self.optima.append(self.polynomial.point(anneal(self.polynomial, SAMPLE_SWEEPS, self.rng)))
         self.samples_wanted = 0

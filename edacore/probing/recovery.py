@@ -67,6 +67,7 @@ class Recovery:
         self.random_size, self.passes = 4.0, 0
         self.found: list[tuple[Term, float]] = []  # news for the owner to take
         self.pairs: list[tuple[int, int]] = []
+        self.helping = True  # some sweep may still be under way
         self.trouble = 0  # failed points, and terms too large to hold
         for change in range(count):
             polynomial.add((change,), known[change,], floor)
@@ -139,14 +140,31 @@ class Recovery:
                 while self.guesses and self.guesses[0][1] == term:
                     heapq.heappop(self.guesses)
                 return np.array(term)
-        while lane.sweep or (self.anchors and wanted):
-            lane.sweep = lane.sweep or Sweep(self.anchors.pop(), self.polynomial, self.hunches)
-            if (group := lane.sweep.next_group(self.swept)) is not None:
+        while sweep := lane.sweep or (self._new_sweep() if wanted else None):
+            lane.sweep = sweep
+            if (group := sweep.next_group(self.swept, self.rng)) is not None:
                 lane.source = "sweep"
                 return group
-            self.swept[lane.sweep.anchor], lane.sweep = True, None
+            lane.sweep = None
+            self.swept[sweep.anchor] = not any(
+                other.sweep and other.sweep.anchor == sweep.anchor for other in self.lanes
+            )
         lane.source = "random"
         return self._random_point()
+
+    def _new_sweep(self) -> Sweep | None:
+        if self.anchors:
+            return Sweep(self.anchors.pop(), self.polynomial, self.hunches)
+        if not self.helping:
+            return None
+        # A lane without work of its own helps the one with the most left, of a few.
+        busy = [(lane.sweep, lane.case.drawn[0] if lane.case else lane.question) for lane in self.lanes if lane.sweep]
+        few = sorted(busy[:: len(busy) // 16 + 1], key=lambda pair: -np.count_nonzero(pair[0].untested))
+        for sweep, asked in few[:2]:
+            if part := sweep.split(asked):
+                return part
+        self.helping = bool(busy)
+        return None
 
     def _random_point(self) -> np.ndarray:
         sizes, n = self.polynomial.cardinalities, len(self.polynomial.base)
