@@ -22,8 +22,10 @@ class Best:
         """Keep what is better. Returns how many rows were kept."""
         if not len(rows):
             return 0
-        first = 0 if len(rows) == 1 else ranking.order(values)[0]
-        key = ranking.key(values[first])
+        first = values[:, ranking.COST].argmin() if len(rows) > 1 else 0
+        if (key := (values.item(first, ranking.VIOLATION), values.item(first, ranking.COST)))[0]:
+            first = ranking.order(values)[0]  # the cheapest is infeasible. Only then sort, which takes far longer.
+            key = ranking.key(values[first])
         if key >= self.key:
             return 0
         self.key, self.rows, self.values = key, rows[[first]], values[[first]]

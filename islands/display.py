@@ -71,3 +71,5 @@ class Display:
         if self.live:
             self.live.update(table(result()))
             self.live.stop()
+            if not self.live.console.is_terminal and not self.live.console.is_jupyter:
+                self.live.console.line()  # rich ends the last line only in a terminal

@@ -96,9 +96,10 @@ class LiveIsland:
             room = max(MAX_FAULTS - self.failed, 0)
             self.faults += outcome.faults[:room] + [fault for fault in outcome.faults[room:] if fault.fatal][:1]
             self.failed += len(outcome.faults)
-        batch.unpaid = batch.unpaid[len(values) :]
-        if not len(batch.unpaid):
-            self._close(batch)
+        if len(values) < len(batch.unpaid):
+            batch.unpaid = batch.unpaid[len(values) :]
+        else:
+            self._close(batch, values.copy() if len(values) == len(batch.rows) else None)
 
     def report(self, interrupted: bool = False) -> Report:
         spent = self.evaluations == self.goal and not interrupted
@@ -144,11 +145,13 @@ class LiveIsland:
         if not len(unpaid):
             self._close(self.batch)
 
-    def _close(self, batch: Batch) -> None:
+    def _close(self, batch: Batch, values: np.ndarray | None = None) -> None:
+        """Without `values`, they are taken from the memory."""
         self.batch = None
         if batch.purpose == "retest":
             return
-        values = self.memory.values.take(batch.slots, axis=0)
+        if values is None:
+            values = self.memory.values.take(batch.slots, axis=0)
         domain = self.task.domain
         # Reals cannot be counted off, but between close bounds there are only a few.
         drained = self.barren > MAX_BARREN and domain.real.any()

@@ -1,5 +1,7 @@
 """An island's bounded memory of the points that it has evaluated or received."""
 
+import itertools
+
 import numpy as np
 
 MAX_POINTS = 2**16
@@ -8,7 +10,9 @@ MAX_BYTES = 2**24
 
 def keys_of(rows: np.ndarray) -> list[bytes]:
     data, step = rows.tobytes(), rows.shape[1] * rows.itemsize
-    return [data] if len(rows) == 1 else np.frombuffer(data, (np.void, step)).tolist()
+    if len(rows) <= 8:  # NumPy's call would cost more than the loop
+        return [data[at : at + step] for at in range(0, len(data), step)]
+    return np.frombuffer(data, (np.void, step)).tolist()
 
 
 class Memory:
@@ -25,7 +29,8 @@ class Memory:
         if len(slots) > self.capacity:
             slots.clear()
         known = len(slots)
-        places = [slots.setdefault(key, len(slots)) for key in keys_of(rows)]
+        # A new key gets the next slot. Written with map, the loop stays out of the interpreter.
+        places = list(map(slots.setdefault, keys_of(rows), map(len, itertools.repeat(slots))))
         if len(slots) > len(self.values):
             self.values = np.concatenate([self.values, np.zeros((len(slots), self.values.shape[1]))])
         if len(slots) - known == len(rows):

@@ -1,5 +1,6 @@
 """Calling the user's function: rows in, a table of values out, and errors as data."""
 
+import math
 import numbers
 import reprlib
 import time
@@ -14,6 +15,7 @@ from edacore.ranking import COST, VIOLATION
 from edacore.spaces import Space
 
 PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
+FEW_ROWS = 16  # up to here a loop is quicker than NumPy's calls, and sequential searches make many such batches
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,10 @@ class Objective:
     def tabulate(self, rows: np.ndarray, results: Any, raised: dict[int, Fault]) -> tuple[np.ndarray, list[Fault]]:
         """Results in the user's terms as a table of values. A NaN anywhere in a row fails it."""
         values = np.zeros((len(results), 1 + self.n_objectives + self.n_constraints))
+        if len(values) <= FEW_ROWS and values.shape[1] == 2 and not any(map(math.isnan, results)):
+            for at, result in enumerate(results):
+                values[at, COST] = self.sign * float(result)
+            return values, []
         if values.shape[1] == 2:
             values[:, COST] = results
         elif len(results):

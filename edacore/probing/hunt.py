@@ -32,7 +32,7 @@ class Hunt:
         """Begin a round, from each member's odds of being needed, the chance that none is, and how many may be."""
         likeliest = (-odds).argsort(kind="stable")
         self.pool = self.pool[likeliest]
-        share = odds[likeliest].cumsum()
+        share = np.add.accumulate(odds[likeliest])
         within = share = share / share[-1]
         for _ in range(missing - 1):
             within = within * share

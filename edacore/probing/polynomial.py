@@ -29,8 +29,8 @@ class Polynomial:
 
     def rows(self, points: list[np.ndarray]) -> np.ndarray:
         rows = self.base[None].repeat(len(points), axis=0)
-        for row, point in zip(rows, points, strict=True):
-            row[self.variables[point]] = self.codes[point]
+        for at, point in enumerate(points):
+            _apply(rows, at, point, self.variables, self.codes)
         return rows
 
     def digits_of(self, row: np.ndarray) -> np.ndarray:
@@ -74,6 +74,12 @@ class Polynomial:
         self.links[number], self.heads[term[0]] = self.heads[term[0]], number
         for change in term if len(term) > 2 else ():
             self.including[change].append(term)
+
+
+@kernel
+def _apply(rows: np.ndarray, at: int, point: np.ndarray, variables: np.ndarray, codes: np.ndarray) -> None:
+    for change in point:
+        rows[at, variables[change]] = codes[change]
 
 
 @kernel

@@ -38,11 +38,13 @@ class Sweep:
             group = rng.permutation(group)
         odds = self.odds(group)
         likeliest = (-odds).argsort(kind="stable")
-        mass = odds[likeliest].cumsum()
+        mass = np.add.accumulate(odds[likeliest])
         count = len(group) if mass[-1] < 1.5 * GROUP_MASS else max(int(mass.searchsorted(GROUP_MASS)), 1)
         if not clean:  # the companions should seldom have a term among themselves
             count = min(count, 1 + int(math.sqrt(GROUP_MASS * len(mass) / mass[-1])))
-        return np.concatenate([[self.anchor], group[likeliest[:count]]])
+        point = np.empty(1 + count, np.int64)
+        point[0], point[1:] = self.anchor, group[likeliest[:count]]
+        return point
 
     def split(self, busy: np.ndarray) -> "Sweep | None":
         """Hand half of the untested changes, other than the busy ones, to another lane."""
