@@ -1,24 +1,19 @@
-"""How busy 32 workers are with an objective that sleeps for a log-normal time, and what the width costs.
+"""How busy 32 workers are with an objective that sleeps for a log-normal time.
 
-python benchmarks/ray_workers.py [busy] [pygmo] [cost] [--width 256] [--evaluations 4096] [--seeds 3]
-
-`cost` counts evaluations to the optimum on the bit cases of ../shared/yardstick, at the default width and this one.
+python benchmarks/ray_workers.py [busy] [pygmo] [--width 256] [--evaluations 4096]
 """
 
 import argparse
 import functools
 import os
-import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
 import islands
 
 WORKERS, MEAN, SIGMA = 32, 0.5, 0.5
-YARDSTICK = Path(__file__).parents[2] / "shared" / "yardstick"
 
 
 class Sleeper:
@@ -82,31 +77,12 @@ def pygmo(arguments):
     print(f"| pygmo, {WORKERS} islands of {size} | {busy_share(evolve):.1%} |", flush=True)
 
 
-def cost(arguments):
-    sys.path.insert(0, str(YARDSTICK))
-    import bits
-    from run import evaluations_to_solve
-
-    print(f"\n| Case | Default width | width={arguments.width} | Ratio |\n|---|---|---|---|")
-    ratios = []
-    for name, case in bits.CASES.items():
-        narrow, wide = (
-            np.median([evaluations_to_solve(case(), seed, 200_000, width=width) for seed in range(arguments.seeds)])
-            for width in (None, arguments.width)
-        )
-        ratios.append(wide / narrow)
-        print(f"| {name} | {narrow:,.0f} | {wide:,.0f} | {ratios[-1]:.2f} |", flush=True)
-    print(f"| geometric mean | | | {np.exp(np.mean(np.log(ratios))):.2f} |")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["busy", "pygmo", "cost"])
+    parser.add_argument("parts", nargs="*", default=["busy", "pygmo"])
     parser.add_argument("--width", type=int, default=256)
     parser.add_argument("--evaluations", type=int, default=4096)
-    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    if arguments.parts != ["cost"]:
-        print("| Optimizer | Workers busy |\n|---|---|")
+    print("| Optimizer | Workers busy |\n|---|---|")
     for part in arguments.parts:
-        {"busy": busy, "pygmo": pygmo, "cost": cost}[part](arguments)
+        {"busy": busy, "pygmo": pygmo}[part](arguments)
