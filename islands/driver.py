@@ -1,6 +1,8 @@
 """The driver: it runs epoch after epoch on a runtime, keeps the books, and decides when to stop."""
 
+import ctypes
 import math
+import platform
 import time
 from typing import TYPE_CHECKING
 
@@ -166,6 +168,7 @@ class Driver:
     def _checkpoint(self, runtime: Runtime) -> None:
         if self.folder:
             self.folder.checkpoint(self.course, *runtime.state())
+            _return_free_memory()
 
     def _objective_error(self, faults: list[Fault]) -> ObjectiveError:
         fault = self.fatal or faults[0]
@@ -177,3 +180,9 @@ class Driver:
         error = ObjectiveError(f"{summary}\n\n{fault.traceback}".rstrip())
         error.result = self.publish(summary)
         return error
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what each checkpoint has freed, and the process would grow with every one."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
