@@ -22,7 +22,7 @@ class Best:
         """Keep what is better. Returns how many rows were kept."""
         if not len(rows):
             return 0
-        first = values[:, ranking.COST].argmin() if len(rows) > 1 else 0
+        first = int(values[:, ranking.COST].argmin()) if len(rows) > 1 else 0
         if (key := (values.item(first, ranking.VIOLATION), values.item(first, ranking.COST)))[0]:
             first = ranking.order(values)[0]  # the cheapest is infeasible. Only then sort, which takes far longer.
             key = ranking.key(values[first])
