@@ -1,4 +1,7 @@
+import bz2
 import csv
+import gzip
+import lzma
 import pickle
 import re
 from pathlib import Path
@@ -60,6 +63,9 @@ FORMS = {
     "commas and spaces": lambda text: text.replace(" ", ", "),
     "semicolons and decimal commas": lambda text: text.replace(" ", ";").replace(".", ","),
     "quoted cells": lambda text: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", ","),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text.replace(" ", ",")),
+    "Excel's sep line": lambda text: "sep=;\n" + text.replace(" ", ";"),
+    "dash": lambda text: text.replace("-", "\u2013"),
     "upper case": str.upper,
     "long minus": lambda text: text.replace("-", "\u2212"),
     "comments": lambda text: "# mine\n% é\n// 1 2\n" + text.replace("\n", " # 7\nc 8\n", 2),
@@ -126,6 +132,42 @@ def test_other_layouts_mean_the_same(read, kind, text, options):
     assert table(read(text, **options), all_bits(3)).tolist() == [SAMPLES[kind][1](*x) for x in all_bits(3).tolist()]
 
 
+@pytest.mark.parametrize(("suffix", "packer"), [(".gz", gzip), (".XZ", lzma), (".bz2", bz2)])
+def test_packed_files_mean_the_same_unless_they_are_cut(read, suffix, packer):
+    packed = packer.compress(b"2 2\r\n1 1 -5\r\n1 2 3\r\n")
+    assert read(packed, f"q.sparse{suffix}").objective(all_bits(2)).tolist() == [0, -5, 0, 1]
+    for damaged in (packed[:-9], packed[:12] + b"\xff" * 40, b"2 0\n"):
+        with pytest.raises(ValueError, match=r"cannot read .*q\.sparse"):
+            read(damaged, f"q.sparse{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("text", "weight"),
+    [
+        ("1\xa0234;1;0\n", 1234),
+        ("1\u202f234\u202f567\t1\t0\n", 1234567),
+        ("1 234,5;1;0\n", 1234.5),
+        ("1.2340;1;0\n", 1.234),
+        ("0.234;1;0\n", 0.234),
+        ("1.234;1;0\n1.5;-1;0\n", 1.234),
+        ("1.234 1 0\n", 1.234),
+        ("1 234 0;\n", 1),
+        ("1\xa0234\xa00\n", 1),
+    ],
+)
+def test_thousands_are_told_from_decimals_and_from_literals(read, text, weight):
+    problem = read(text, format="wcnf")
+    assert problem.objective(np.zeros(problem.space.size)) == weight
+
+
+def test_a_fault_deep_in_a_long_file_has_its_line(read):
+    lines = ["9 9000", *["1 2 1"] * 9000]
+    assert read("\n".join(lines)).objective(np.eye(9)[0]) == 9000
+    for at in (source.BLOCK // 3, source.BLOCK // 3 + 1, 9000):
+        with pytest.raises(ValueError, match=f"line {at + 1}: 'x' is not"):
+            read("\n".join([*lines[:at], "1 2 x", *lines[at + 1 :]]))
+
+
 def test_edges_without_weights_count_one(read):
     assert read("3 2\n1 2\n2 3\n", format="maxcut").objective([0, 1, 0]) == 2
 
@@ -182,6 +224,7 @@ def test_unrounded_weights_do_not_depend_on_the_batch(read):
         ("wcnf", "h 1000000000 0\n", 1, "to 1,000,000"),
         ("wcnf", "h 1 0\n1,234 2 0\n", 2, "no thousands separator"),
         ("wcnf", '"1,234",2,0\n', 1, "no thousands separator"),
+        ("wcnf", "h;1;0\n1.234;2;0\n", 2, "1.234 may mark decimals or thousands"),
         ("wcnf", "p wcnf 2 1 0\n1 1 0\n", 1, "top weight"),
         ("wcnf", "p wcnf 2 1 9\n1 1\n0 2 0\n", 3, "does not end with 0"),
         ("maxcut", "1000000000 1\n1 2 1\n", 1, "from 1 to 1,000,000"),
@@ -222,7 +265,8 @@ def test_a_file_that_lost_its_last_numbers_is_refused(read, kind):
             read(text[:cut])
 
 
-WORDS = ["", "\n", "0", "1", "-1", "2", "3", "0.5", "1e9", "1e999", "nan", "h", "p cnf", "p wcnf", "%", ",", "é", "\0"]
+WORDS = [";", '"', ".", "\xa0", "\x01", "1,234"]
+WORDS += ["", "\n", "0", "1", "-1", "2", "3", "0.5", "1e9", "1e999", "nan", "h", "p cnf", "p wcnf", "%", ",", "é", "\0"]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

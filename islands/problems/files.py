@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from edacore.names import check_name, whole_number
-from islands.problems import readers
+from islands.problems import readers, text
 from islands.problems.problem import Problem
 from islands.problems.source import Source
 
@@ -22,11 +22,10 @@ SUFFIXES = {f".{name}": name for name in FORMATS} | {".sparse": "qubo", ".mc": "
 
 def read(path: Path, format: str | None, instance: int | None) -> Problem:
     if format is not None:
-        format = format.lower()
+        format = str(format).lower()
         check_name("format", format, FORMATS)
     source = Source(path)
-    suffix = Path(path.name.lower().removesuffix(".txt")).suffix  # Notepad adds .txt to what it saves
-    instances = _instances(source, format or SUFFIXES.get(suffix))
+    instances = _instances(source, format or SUFFIXES.get(text.suffix(path)))
     count = len(instances)
     number = 1 if instance is None else whole_number("the instance", instance, least=-math.inf)
     if count == 1 and number != 1:

@@ -65,7 +65,9 @@ def _clauses(source: Source, first: int, weighted: bool) -> tuple[np.ndarray, np
     if weighted:
         for index in starts[starts == ends][:1]:
             source.fail(index, "the clause has no weight")
-        for index in np.setdiff1d(first + np.flatnonzero(source.values[first:] == 0), np.append(starts, ends))[:1]:
+        is_stray = (source.values == 0) & ~is_end
+        is_stray[:first] = is_stray[starts] = False
+        for index in np.flatnonzero(is_stray)[:1]:
             source.fail(index, "the clause before this line does not end with 0")
     return starts, ends
 

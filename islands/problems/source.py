@@ -1,22 +1,21 @@
-"""The numbers in an instance file, each with its line. All that people and programs vary in such a file ends here."""
+"""The numbers in an instance file, each with its line."""
 
-import itertools
 import re
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 
+from islands.problems import punctuation, text
+
 MAX_CHARACTERS = 2**27
 MAX_MAGNITUDE = 1e100  # sums stay finite
+BLOCK = 2**14  # words that are Python objects at one time
 
-_COMMENT = re.compile(r'^[ \t\xa0;,"]*+[cC].*|#.*|%.*|//.*', re.MULTILINE)
-_SATLIB_END = re.compile(r'^[ \t\xa0;,"]*+%[\s;,"]*+0?[\s;,"]*+\Z', re.MULTILINE)
-_HARD = re.compile(r"^[^\S\n]*+[hH](?!\S)", re.MULTILINE)
-_HEADER = re.compile(r"^[^\S\n]*+p[^\S\n]++(w?cnf)\b", re.MULTILINE | re.IGNORECASE)
-_FIRST_NUMBER = re.compile(r"^[^\S\n]*+[-+.\d]", re.MULTILINE)
-_COMMA_IN_NUMBER = re.compile(r'\d[ \t;]++-?\d++,\d|\d,\d++[ \t;]++[-\d]|"-?\d++,[\d,]++"')
-_DECIMAL_COMMA = re.compile(r"(?<![\d,.])(?![1-9]\d{0,2},\d{3}(?!\d))(\d++),(?=\d)")  # 1,234 could be either
+# Lines start with \n here, the first too: see `punctuation`.
+_HARD = re.compile(rb"\n *+[hH](?!\S)")
+_HEADER = re.compile(rb"\n *+[pP] ++((?i:w?cnf))\b")
+_FIRST_NUMBER = re.compile(rb"\n *+[-+.\d]")
 
 
 class Source:
@@ -27,62 +26,47 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        text = _without_punctuation(self._read())
-        header = _HEADER.search(text)
-        self.header = header[1].lower() if header else None
-        text, self.hard_clauses = _HARD.subn("+inf", _HEADER.sub("", text, count=1) if header else text)
-        first = _FIRST_NUMBER.search(text)
-        title_lines = text.count("\n", 0, first.start()) if first else 0
-        self.lines = text.split("\n")
-        self.titled = any(line.strip() for line in self.lines[:title_lines])
-        self.lines[:title_lines] = [""] * title_lines
-
-        widths = np.fromiter(map(len, map(str.split, self.lines)), np.int64)
-        self.line_of_row = np.flatnonzero(widths)
-        self.widths = widths[self.line_of_row]
-        self.starts = np.cumsum(self.widths) - self.widths
-        self.size = int(self.widths.sum())
+        data = punctuation.removed(text.read(path, MAX_CHARACTERS))
+        data, self.hard_clauses = _HARD.subn(b"\n+inf", data)
+        header = _HEADER.search(data)
+        self.header, header_line = (
+            (header[1].decode().lower(), data.count(b"\n", 0, header.end())) if header else ("", 0)
+        )
+        data = _HEADER.sub(b"\n", data, count=1) if header else data
+        first = _FIRST_NUMBER.search(data)
+        title = data[: first.start()] if first else b""
+        self.titled = bool(title.strip())
+        self.data = b"\n" * title.count(b"\n") + data[len(title) :] if self.titled else data
+        self.offsets, self.starts = _layout(self.data)
+        self.size = len(self.offsets)
+        self.widths = np.diff(self.starts, append=self.size)
         if not self.size:
             self.fail_at_line(1, "the file holds no numbers")
-        if header and self.line_of_row[0] != text.count("\n", 0, header.start()):
-            self.fail_at_line(text.count("\n", 0, header.start()) + 1, "the p line must come first, with its counts")
-        self.values = self._parse()
+        if header and self.line(0) != header_line:
+            self.fail_at_line(header_line, "the p line must come first, with its counts")
+        self.values = np.empty(self.size)
+        for start in range(0, self.size, BLOCK):
+            self._parse(start, min(start + BLOCK, self.size))
 
-    def _read(self) -> str:
+    def _parse(self, start: int, stop: int) -> None:
+        words = iter(self._words(start, stop))
         try:
-            # Only comments hold letters, so a wrongly decoded one does no harm.
-            with self.path.open(encoding="utf-8-sig", errors="replace") as file:
-                text = file.read(MAX_CHARACTERS + 1)
-        except OSError as error:
-            raise ValueError(f"cannot read {self.path}: {error.strerror}") from None
-        if len(text) > MAX_CHARACTERS:
-            raise ValueError(f"{self.path} is larger than the limit of {MAX_CHARACTERS >> 20} MiB")
-        if "\0" in text:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            self.fail_at_line(line, "this is not UTF-8 text; unpack the file, or save it as UTF-8")
-        return text
-
-    def _parse(self) -> np.ndarray:
-        words = itertools.chain.from_iterable(map(str.split, self.lines))
-        try:
-            return np.fromiter(map(float, words), float, self.size)
+            self.values[start:stop] = np.fromiter(map(float, words), float, stop - start)
         except ValueError:
-            index = self.size - 1 - sum(1 for _ in words)
+            index = stop - 1 - sum(1 for _ in words)
             word = self.word(index)
-            hint = "; write decimals with a point, and no thousands separator" if "," in word else ""
-            self.fail(index, f"{word[:30]!r} is not a number{hint}")
+            self.fail(index, punctuation.complaint(word))
 
-    def row(self, index: int) -> int:
-        return int(np.searchsorted(self.starts, index, side="right")) - 1
+    def _words(self, start: int, stop: int) -> list[bytes]:
+        return self.data[self.offsets[start] : self.offsets[stop] if stop < self.size else None].split()
 
     def word(self, index: int) -> str:
         """A number as it was typed."""
-        row = self.row(index)
-        return self.lines[self.line_of_row[row]].split()[index - self.starts[row]]
+        return self._words(index, index + 1)[0].decode()
 
     def line(self, index: int) -> int:
         """The line of a number. Past the last number, the last line."""
-        return int(self.line_of_row[self.row(index)]) + 1
+        return self.data.count(b"\n", 0, self.offsets[min(index, self.size - 1)])
 
     def fail(self, index: int, message: str) -> NoReturn:
         self.fail_at_line(self.line(index), message)
@@ -121,12 +105,11 @@ class Source:
             self.fail(self.starts[row], f"expected '{layout}', but found {found} number{'s' * int(found > 1)}")
 
 
-def _without_punctuation(text: str) -> str:
-    """`text` on the same lines, with no comments, and only white space between numbers."""
-    # Ctrl-Z comes from DOS, a late byte-order mark from joined files, and the long minus from documents.
-    text = text.replace("\x1a", " ").replace("\ufeff", " ").replace("\u2212", "-")
-    text = _COMMENT.sub("", _SATLIB_END.sub("", text))
-    if "," in text:
-        in_numbers = _COMMA_IN_NUMBER.search(text)
-        text = re.sub(r",(?!\d)", " ", _DECIMAL_COMMA.sub(r"\1.", text)) if in_numbers else text.replace(",", " ")
-    return text.replace(";", " ").replace('"', " ")
+def _layout(data: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The offset of each word, and the number of each word that is the first of its line."""
+    codes = np.frombuffer(data, np.uint8)
+    is_gap = (codes == ord(" ")) | (codes == ord("\n"))
+    offsets = np.flatnonzero(is_gap[:-1] > is_gap[1:])
+    offsets += 1
+    after_break = np.searchsorted(offsets, np.flatnonzero(codes == ord("\n")))
+    return offsets.astype(np.uint32), after_break[np.diff(after_break, append=len(offsets)) > 0]
