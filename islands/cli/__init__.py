@@ -29,7 +29,7 @@ def main() -> None:
     except (Interrupted, typer.Abort):
         _leave("interrupted", 130)
     except (ValueError, OSError) as error:
-        _leave(str(error), 2)
+        _leave(" ".join(str(error).splitlines()), 2)
     except typer.TyperException as error:
         _leave(error.format_message(), 2)
 

@@ -85,7 +85,7 @@ def resume(
     job = read_run(folder)["job"]
     if job is None:
         raise ValueError(f"{run_dir} was started from Python: the same call again goes on with it")
-    dropped = ("address", "resources") if backend == "inline" else ()
+    dropped = ("address", "resources") if str(backend).lower() == "inline" else ()
     kept = {name: value for name, value in job["options"].items() if name not in dropped}
     options = kept | {name: float(kept[name]) for name in ("max_time", "timeout", "target") if name in kept} | options
     with contextlib.chdir(job["folder"] if os.path.isdir(job["folder"]) else "."):
@@ -93,11 +93,9 @@ def resume(
 
 
 def _given(parameters: dict[str, Any]) -> dict[str, Any]:
-    """The options that were typed, under the names and in the forms of `minimize`."""
+    """The options that were typed, under the names of `minimize`."""
     others = ("problem", "json", "force")
     options = {name: value for name, value in parameters.items() if value is not None and name not in others}
-    if "models" in options:
-        options["models"] = [name.strip() for name in options["models"].split(",")]
     if "resources" in options:
         try:
             pairs = (part.split("=") for part in options["resources"].split(","))

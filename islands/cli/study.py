@@ -1,6 +1,7 @@
 """`islands study`."""
 
 import json as json_module
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -25,12 +26,14 @@ def study(
 ) -> None:
     """Compare configurations over problems and seeds. The same command again runs only what is missing."""
     options = {name: value for name, value in locals().items() if value is not None and name not in ("file", "json")}
+    from islands.cli.spelling import spelt
     from islands.cli.study_file import read
     from islands.studies import compare
 
     with stdout_to_stderr():
-        arguments = read(Path(file).expanduser())
-        if backend == "inline":
+        arguments = read(Path(os.path.expanduser(file)))
+        options = spelt(options)
+        if options.get("backend") == "inline":
             arguments |= {"address": None, "resources": None}
         made = compare(**arguments | options)
     if json:

@@ -5,15 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from edacore.names import check_name, naming, whole_number
+from edacore.spaces import MAX_VARIABLES
 from islands import problems
-from islands.cli import job
+from islands.cli.job_file import job_of
+from islands.cli.spelling import portable_path, run_folder, spelt, with_objects
+from islands.cli.toml_file import opened
 
 OWN_PROBLEM = ("objective", "command", "space")
 
 
 def read(path: Path) -> dict[str, Any]:
     """Paths in the file are relative to the file."""
-    with job.opened(path) as table:
+    with opened(path) as table:
         for key in ("arms", "problems"):
             if key not in table:
                 raise ValueError(
@@ -21,19 +24,19 @@ def read(path: Path) -> dict[str, Any]:
                 )
         if not isinstance(table["arms"], dict):
             raise ValueError("arms must be tables, such as [arms.mixed]")
-        folder = Path(str(table.get("run_dir", f"{path.stem}.study"))).expanduser().absolute()
+        folder = run_folder(table["run_dir"]) if "run_dir" in table else Path(f"{path.stem}.study").absolute()
         arms = {name: _arm(name, arm) for name, arm in table["arms"].items()}
-        return job.with_objects(table) | {"arms": arms, "problems": _problems(table["problems"]), "run_dir": folder}
+        return with_objects(table) | {"arms": arms, "problems": _problems(table["problems"]), "run_dir": folder}
 
 
 def _arm(name: str, arm: Any) -> Any:
     with naming(f"arms.{name}"):
         if not isinstance(arm, dict):
             raise ValueError(f"expected a table, such as [arms.{name}]; settings of the study stand above all tables")
-        arm = job.spelt(arm)
+        arm = spelt(arm)
         for key in arm.keys() & {"problems", "seeds", "controls", "alpha", "run_dir"}:
             raise ValueError(f"{key} belongs to the study, so it must stand above the first table")
-        return job.with_objects(arm)
+        return with_objects(arm)
 
 
 def _problems(given: Any) -> list[Any]:
@@ -46,15 +49,15 @@ def _problems(given: Any) -> list[Any]:
 
 def _problem(given: Any, place: str) -> dict[str, Any]:
     with naming(place):
-        entry = job.spelt(given) if isinstance(given, dict) else {"problem": given}
+        entry = spelt(given) if isinstance(given, dict) else {"problem": given}
         if "ioh" in entry:
             entry["problem"] = _ioh(*(entry.pop(key, None) for key in ("ioh", "function", "size", "instance")))
         elif isinstance(entry.get("problem"), str):
-            entry["problem"] = problems.load(
-                entry["problem"], format=entry.get("format"), instance=entry.get("instance")
-            )
+            spec = portable_path("problem", entry["problem"])
+            instance = whole_number("instance", entry["instance"], 0) if "instance" in entry else None
+            entry["problem"] = problems.load(spec, format=entry.get("format"), instance=instance)
         elif own := {key: entry.pop(key) for key in OWN_PROBLEM if key in entry}:
-            made = job.job_of(own)
+            made = job_of(own)
             entry |= {"objective": made.function, "space": made.space}
         return entry
 
@@ -67,6 +70,6 @@ def _ioh(suite: Any, function: Any, size: Any, instance: Any) -> Any:
     check_name("ioh suite", suite := str(suite).upper(), ioh.ProblemClass.__members__)
     if not isinstance(function, int | str):
         raise ValueError('an ioh problem needs its function, such as { ioh = "BBOB", function = 8, size = 5 }')
-    size = whole_number("size", 5 if size is None and suite == "GRAPH" else size, most=10**6)
+    size = whole_number("size", 5 if size is None and suite == "GRAPH" else size, most=MAX_VARIABLES)
     instance = whole_number("instance", 1 if instance is None else instance, 0, 2**31 - 1)
     return ioh.get_problem(function, instance, size, ioh.ProblemClass[suite])

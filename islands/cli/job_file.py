@@ -1,0 +1,65 @@
+"""A job's TOML file: an objective, its space and the settings."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edacore.names import check_name, naming
+from islands.cli.functions import load_function
+from islands.cli.space_table import space_of
+from islands.cli.spelling import portable_path, run_folder, with_objects
+from islands.cli.toml_file import opened
+from islands.command import Command
+from islands.settings import Settings
+
+SOURCES = ("objective", "command")
+ARGUMENTS = [field.name for field in dataclasses.fields(Settings) if field.name != "callback"]
+
+
+@dataclass
+class Job:
+    function: Callable[[Any], Any]
+    space: Any
+    maximize: bool
+    settings: dict[str, Any]
+
+
+def read(path: Path) -> Job:
+    """Paths in the file are relative to the file. Raises ValueError with the file's name and the key at fault."""
+    with opened(path) as table:
+        if "arms" in table:
+            raise ValueError("it has arms, so it is a study: run it with `islands study`")
+        return job_of(table)
+
+
+def job_of(table: dict[str, Any]) -> Job:
+    for key in table:
+        check_name("key", key, [*SOURCES, "space", "maximize", *ARGUMENTS])
+    settings = with_objects({key: value for key, value in table.items() if key in ARGUMENTS})
+    if not isinstance(maximize := table.get("maximize", False), bool):
+        raise ValueError(f"maximize must be true or false, not {maximize!r}")
+    if "run_dir" in settings:
+        settings["run_dir"] = run_folder(settings["run_dir"])
+    Settings.of({"run_dir": "."} | settings)  # the command line may yet give the folder
+    space = space_of(table["space"], ["maximize", *ARGUMENTS]) if "space" in table else None
+    function, space = _objective(table, space)
+    return Job(function, space, maximize, settings)
+
+
+def _objective(table: dict[str, Any], space: Any) -> tuple[Callable[[Any], Any], Any]:
+    if sum(key in table for key in SOURCES) != 1:
+        raise ValueError('give one of objective = "file.py:function" and command = ["program", "{variable}"]')
+    function: Callable[[Any], Any]
+    if "command" in table:
+        with naming("command"):
+            function = Command(table["command"])
+    else:
+        spec = portable_path("objective", table["objective"])
+        with naming("objective"):
+            function, module = load_function(spec)
+        space = getattr(module, "space", None) if space is None else space
+    if space is None:
+        raise ValueError("space is missing: add a [space] table with a line such as teeth = { integer = [12, 60] }")
+    return function, space

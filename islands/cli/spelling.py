@@ -1,0 +1,67 @@
+"""Keys, names and paths as people type them, in the forms that `minimize` takes."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from edacore.names import check_name, naming
+from islands.migration import Exchange
+from islands.settings import Island
+
+# Keys whose values are names of ours. The user's own names, of variables, options and arms, keep their case.
+NAMED = ("exchange", "allocation", "backend", "on_error", "resume", "topology", "select", "replace")
+
+
+def spelt(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys may be typed as the command line's options are, and keys and names in any letter case."""
+    keyed = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(keyed) < len(table):
+        raise ValueError(f"a key stands twice among {list(table)}")
+    return keyed | {key: _name(keyed[key]) for key in NAMED if key in keyed}
+
+
+def portable_path(key: str, given: Any) -> str:
+    """A path from a file that may have been written on Windows."""
+    if not isinstance(given, str) or not given.strip():
+        raise ValueError(f"{key} must be a path in quotes, not {given!r}")
+    if min(given) < " ":  # "runs\new" is valid TOML, and holds a line break
+        raise ValueError(f"{key}: a backslash in {given!r} made a control character; write the path with /")
+    if given[1:3] in (":\\", ":/") and not Path(given).is_absolute():
+        raise ValueError(f"{key}: this system has no drive {given[:2]}; write the path relative to the file")
+    return given.replace("\\", "/")
+
+
+def run_folder(given: Any) -> Path:
+    return Path(os.path.expanduser(portable_path("run_dir", given))).absolute()
+
+
+def with_objects(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings with an `Island` or an `Exchange` for each table that describes one."""
+    settings = dict(settings)
+    if "models" in settings:
+        models = settings["models"]
+        listed = models.split(",") if isinstance(models, str) else [models] if isinstance(models, dict) else models
+        with naming("models"):
+            settings["models"] = list(map(_island, listed)) if isinstance(listed, list) else listed
+    if isinstance(settings.get("exchange"), dict):
+        with naming("exchange"):
+            for key in (exchange := spelt(settings["exchange"])):
+                check_name("key", key, (field.name for field in dataclasses.fields(Exchange)))
+            settings["exchange"] = Exchange(**exchange)
+    return settings
+
+
+def _name(given: Any) -> Any:
+    return given.strip().lower() if isinstance(given, str) else given
+
+
+def _island(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return _name(entry)
+    options = spelt(entry)
+    if "name" not in options:
+        raise ValueError(f"{entry} lacks the key name")
+    for key in options.keys() & {"self", "task", "rng"}:  # these would collide with the arguments that build a model
+        raise ValueError(f"no model has the option {key}")
+    return Island(_name(options.pop("name")), **options)
