@@ -95,4 +95,7 @@ def random_below(state: np.ndarray, bound: int) -> int:
 def any_cached() -> bool:
     """Whether some kernel has been compiled before on this installation. It does not import Numba."""
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parent)
+    if folder.exists() and not os.access(folder, os.W_OK):  # Numba then takes the user's cache
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        return any(cache.glob("numba/edacore_*/*.nbi"))
     return any(folder.rglob("*.nbi"))
