@@ -12,7 +12,7 @@ import islands
 from edacore import catalogue
 from edacore.domain import Domain
 from edacore.families import lecture
-from edacore.search.base import Task
+from edacore.task import Task
 from islands import problems
 
 NAMES = [entry.name for entry in lecture.ENTRIES]

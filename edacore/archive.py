@@ -8,7 +8,7 @@ from edacore import ranking
 from edacore.pareto.front import Front
 from edacore.pareto.spread import best_spread
 from edacore.pareto.volume import added_volume
-from edacore.search.base import Task
+from edacore.task import Task
 
 
 class Best:
@@ -17,6 +17,9 @@ class Best:
     def __init__(self, task: Task) -> None:
         self.rows, self.values = task.no_rows(), task.no_values()
         self.key = (np.inf, np.inf)
+
+    def __bool__(self) -> bool:
+        return bool(len(self.rows))
 
     def add(self, rows: np.ndarray, values: np.ndarray) -> int:
         """Keep what is better. Returns how many rows were kept."""
@@ -28,8 +31,13 @@ class Best:
             key = ranking.key(values[first])
         if key >= self.key:
             return 0
-        self.key, self.rows, self.values = key, rows[[first]], values[[first]]
+        self.key, self.rows, self.values = key, rows[first : first + 1].copy(), values[first : first + 1].copy()
         return 1
+
+    def shift(self, change: float) -> None:
+        """The cost of every point has changed by this much."""
+        self.values[:, ranking.COST] += change
+        self.key = (self.key[0], self.key[1] + change)
 
 
 Archive = Best | Front

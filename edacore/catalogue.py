@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from edacore.entry import Entry
 from edacore.families import fronts, lecture, local, numeric
+from edacore.families.entry import Entry
 from edacore.names import check_name
-from edacore.search.base import Search, Task
+from edacore.search.base import Search
+from edacore.task import Task
 
 ENTRIES: list[Entry] = [*lecture.ENTRIES, *local.ENTRIES, *numeric.ENTRIES, *fronts.ENTRIES]
 

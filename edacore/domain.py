@@ -1,7 +1,7 @@
 """What a search knows of the space: a flat row of free variables, without names."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -52,14 +52,38 @@ class Domain:
     def dtype(self) -> type:
         return np.uint8 if self.discrete else np.float64
 
+    @property
+    def row_bytes(self) -> int:
+        return self.n * np.dtype(self.dtype).itemsize
+
     @cached_property
     def size(self) -> float:
         """The number of points; infinite where nobody could count them off."""
         return math.inf if self.real.any() or self.n > 62 else math.prod(self.cardinalities.tolist())
 
+    def restricted(self, columns: np.ndarray) -> "Domain":
+        return Domain(*(getattr(self, field.name)[columns] for field in fields(self)))
+
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Uniformly random rows."""
         return self.from_unit(rng.random((count, self.n)))
+
+    def checked(self, sample: np.ndarray, count: int) -> np.ndarray:
+        """A user's model may sample anything, and kernels check no bounds. Numbers are brought into the domain."""
+        rows = np.asarray(sample)
+        if rows.shape != (count, self.n):
+            raise ValueError(f"a model was asked for a sample of shape {(count, self.n)}, and gave {rows.shape}")
+        if not self.discrete:
+            if np.isnan(rows).any():
+                raise ValueError("a model's sample must hold numbers, not NaN")
+            rows = np.ascontiguousarray(rows.clip(self.low, self.high), np.float64)
+            return np.rint(rows, out=rows, where=~self.real)
+        whole = rows.dtype.kind in "bu" or (rows.min() >= 0 and (rows % 1 == 0).all())
+        if not whole or (rows.max() > self.high.min() and (rows.max(axis=0) > self.high).any()):
+            raise ValueError(
+                "a model's sample must hold codes: whole numbers from 0 to each variable's cardinality less 1"
+            )
+        return np.ascontiguousarray(rows, np.uint8)
 
     def to_unit(self, rows: np.ndarray) -> np.ndarray:
         """Rows in the unit cube, where each code stands at the middle of an equal slice."""

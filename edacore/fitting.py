@@ -7,12 +7,11 @@ import numpy as np
 
 from edacore import catalogue
 from edacore.domain import MAX_CODES, Domain
-from edacore.entry import discrete_only
+from edacore.families.entry import discrete_only, learner_entry
 from edacore.learning import Learner, Model, Selection, checked_options
 from edacore.linkage import Linkage
 from edacore.names import check_name
-from edacore.search.base import Task
-from edacore.search.sizing import learner_entry
+from edacore.task import Task
 
 _registered: set[str] = set()
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edacore.correlation import correlated, standardised
-from edacore.counts import mutual_information
+from edacore.continuous.correlation import correlated, standardised
+from edacore.discrete.counts import mutual_information
 from edacore.domain import Domain
 from edacore.kernels import kernel
 from edacore.linkage import Linkage, no_pairs

@@ -10,8 +10,8 @@ import numpy as np
 from edacore import catalogue
 from edacore.linkage import Linkage, pairs_within
 from edacore.names import check_name, whole_number
-from edacore.search.base import Task
 from edacore.spaces import Space
+from edacore.task import Task
 from islands.allocation import Allocation
 from islands.coordinator import Coordinator, crews
 from islands.island import LiveIsland

@@ -7,7 +7,8 @@ import numpy as np
 from edacore.archive import archive_for, gain
 from edacore.linkage import Linkage
 from edacore.pooling import Pool
-from edacore.search.base import Export, Inbox, Task
+from edacore.search.base import Export, Inbox
+from edacore.task import Task
 from islands.allocation import Allocation
 from islands.messages import Order, Plan, Report
 from islands.migration import Exchange, joined

@@ -7,7 +7,8 @@ import numpy as np
 
 from edacore.archive import archive_for
 from edacore.ranking import key
-from edacore.search.base import Export, Inbox, Search, Task
+from edacore.search.base import Export, Inbox, Search
+from edacore.task import Task
 from islands.memory import Memory
 from islands.messages import Order, Report
 from islands.migration import Emigration, joined

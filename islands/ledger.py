@@ -11,8 +11,8 @@ from edacore.linkage import Linkage, no_pairs
 from edacore.pareto.spread import costs_of
 from edacore.pareto.volume import Volumes, hypervolume
 from edacore.ranking import COST, VIOLATION
-from edacore.search.base import Task
 from edacore.spaces import Space
+from edacore.task import Task
 from islands.island import MAX_FAULTS
 from islands.memory import keys_of
 from islands.messages import Plan, Report

@@ -9,7 +9,8 @@ from edacore.archive import finest
 from edacore.linkage import no_pairs
 from edacore.names import check_name, whole_number
 from edacore.ranking import VIOLATION
-from edacore.search.base import Export, Inbox, Task
+from edacore.search.base import Export, Inbox
+from edacore.task import Task
 from islands.memory import keys_of
 
 MIGRANTS, MAX_WAITING = 8, 128  # that an island sends by default, and that one island's mail holds

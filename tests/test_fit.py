@@ -8,7 +8,7 @@ import islands
 from edacore import catalogue
 from edacore.domain import Domain
 from edacore.models import tree_mixing
-from edacore.search.base import Task
+from edacore.task import Task
 
 BITS = np.random.default_rng(0).integers(2, size=(50, 6))
 

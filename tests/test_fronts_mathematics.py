@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 import edacore
 from edacore.archive import finest, gain
 from edacore.domain import Domain
-from edacore.pareto.effects import Effects
 from edacore.pareto.front import Front
-from edacore.pareto.polish import Polish
-from edacore.pareto.populations import Decomposition
 from edacore.pareto.spread import cover, leads
 from edacore.pareto.volume import Volumes, hypervolume
-from edacore.search.base import Task
+from edacore.search.fronts.effects import Effects
+from edacore.search.fronts.polish import Polish
+from edacore.search.fronts.populations import Decomposition
+from edacore.task import Task
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 seeds = st.integers(0, 2**32)

@@ -10,8 +10,8 @@ import pytest
 import islands
 from edacore import catalogue
 from edacore.families import fronts
-from edacore.search.base import Task
 from edacore.spaces import Space
+from edacore.task import Task
 from islands.problems.builtin import build
 from islands.storage import state
 

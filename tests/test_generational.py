@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
-from edacore import catalogue, replacement, selection
+from edacore import catalogue
 from edacore.domain import Domain
-from edacore.replacement import Population
-from edacore.search.base import Inbox, Task
+from edacore.search.base import Inbox
+from edacore.search.populations import replacement, selection
+from edacore.search.populations.replacement import Population
+from edacore.task import Task
 
 
 def values_of(costs):

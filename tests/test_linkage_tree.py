@@ -8,10 +8,10 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 import islands
+from edacore.discrete.clustering import cluster
 from edacore.domain import Domain
 from edacore.pooling import Pool, dependence
-from edacore.search.climbing import Climb, Moves
-from edacore.tree import cluster
+from edacore.search.walks.climbing import Climb, Moves
 from islands import problems
 
 quick = settings(max_examples=30, deadline=None, derandomize=True)

@@ -13,11 +13,12 @@ from scipy import stats
 
 import edacore
 from edacore import catalogue
+from edacore.discrete.factorisation import EVERY, Factorisation
 from edacore.domain import Domain
-from edacore.factorisation import EVERY, Factorisation
 from edacore.families import lecture
 from edacore.linkage import Linkage, pairs_within
-from edacore.search.base import Inbox, Task
+from edacore.search.base import Inbox
+from edacore.task import Task
 
 NAMES = [entry.name for entry in lecture.ENTRIES]
 MULTIVARIATE = [name for name in NAMES if name not in ("umda", "pbil", "cga")]

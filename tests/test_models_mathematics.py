@@ -12,8 +12,8 @@ from scipy import stats
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import edacore
-from edacore import fixed, scores
-from edacore.counts import Columns, mutual_information
+from edacore.discrete import fixed, scores
+from edacore.discrete.counts import Columns, mutual_information
 from edacore.models import mn_eda
 
 LECTURE = np.array([list(map(int, row)) for row in ["1000", "1101", "0111", "1100", "0010", "0111", "1000", "1001"]])
@@ -68,11 +68,18 @@ def moves(parents, revise):
             yield [[*own, child] if v == parent else own for v, own in enumerate(changed)]
 
 
+def combined_complexity(bits, groups):
+    table, _, penalty = scores.mdl(len(bits), len(bits))
+    counts = [np.unique(bits[:, group], axis=0, return_counts=True)[1] for group in groups]
+    parameters = sum(2 ** len(group) - 1 for group in groups)
+    return (sum(table[len(bits)] - table[each].sum() for each in counts) + penalty * parameters) / fixed.ONE
+
+
 def test_the_lectures_example():
     sizes = np.full(4, 2)
     assert np.diag(mutual_information(LECTURE, sizes)) == pytest.approx([0.954, 1, 0.954, 1], abs=5e-4)
-    assert scores.combined_complexity(LECTURE, sizes, [[0], [1], [2], [3]]) == pytest.approx(43.95, abs=5e-3)
-    assert scores.combined_complexity(LECTURE, sizes, [[0, 2], [1], [3]]) == pytest.approx(39.49, abs=5e-3)
+    assert combined_complexity(LECTURE, [[0], [1], [2], [3]]) == pytest.approx(43.95, abs=5e-3)
+    assert combined_complexity(LECTURE, [[0, 2], [1], [3]]) == pytest.approx(39.49, abs=5e-3)
     model = edacore.fit("ecga", LECTURE)
     assert model.linkage().tolist() == [[0, 2]]
     assert model.table(0).tolist() == [[3 / 8, 5 / 8]] and model.table(2).tolist() == [[0, 1], [1, 0]]

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 import islands
 import islands.problems
 from edacore.domain import Domain
-from edacore.models.probe import Probe
-from edacore.probing.annealing import anneal
-from edacore.probing.elimination import eliminate
-from edacore.probing.hunt import Hunt
-from edacore.probing.polynomial import Polynomial
-from edacore.search.base import Task
+from edacore.search.probing.annealing import anneal
+from edacore.search.probing.elimination import eliminate
+from edacore.search.probing.hunt import Hunt
+from edacore.search.probing.polynomial import Polynomial
+from edacore.search.probing.probe import Probe
+from edacore.task import Task
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 

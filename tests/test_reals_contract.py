@@ -7,8 +7,9 @@ import islands
 from edacore import catalogue, ranking
 from edacore.families import numeric
 from edacore.linkage import Linkage
-from edacore.search.base import Inbox, Task
+from edacore.search.base import Inbox
 from edacore.spaces import Binary, Choice, Integer, Real, Space
+from edacore.task import Task
 from islands.storage import state
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

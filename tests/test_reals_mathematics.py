@@ -6,19 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from edacore import correlation, quadratic
+from edacore.continuous import correlation, quadratic
+from edacore.continuous.strategy import Strategy
+from edacore.continuous.surrogate import Surrogate, concordance
+from edacore.continuous.vines import fit_vine
 from edacore.domain import Domain
 from edacore.fitting import fit
 from edacore.learning import Selection
 from edacore.linkage import Linkage, no_pairs
 from edacore.models import gaussian, normal
 from edacore.pooling import Pool
-from edacore.search.cma_run import fold, unfold
-from edacore.search.grouping import Grouping
+from edacore.search.reals.cma_run import fold, unfold
+from edacore.search.reals.grouping import Grouping
 from edacore.spaces import Choice, Real, Space
-from edacore.strategy import Strategy
-from edacore.surrogate import Surrogate, concordance
-from edacore.vines import fit_vine
 
 seeded = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 seeds = st.integers(0, 10**6)

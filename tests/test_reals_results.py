@@ -6,7 +6,7 @@ import pytest
 import islands
 from edacore import catalogue
 from edacore.domain import Domain
-from edacore.search.base import Task
+from edacore.task import Task
 from islands import Binary, Choice, Integer, Real
 
 

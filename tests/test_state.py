@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import edacore
 import islands
 from edacore import catalogue, ranking
-from edacore.search.base import Task
 from edacore.spaces import Space
+from edacore.task import Task
 from islands.archipelago import assemble
 from islands.messages import Order
 from islands.objective import Objective

@@ -1,24 +1,22 @@
 """Models for several objectives: those made for it, and every other model lifted to it."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from edacore.entry import Entry
 from edacore.families import numeric
+from edacore.families.entry import Entry, learner_entry, search_entry
 from edacore.learning import Learner, Model, Selection, checked_options, options_of
 from edacore.models.rooted import RootedLearner
 from edacore.names import check_name
-from edacore.pareto.neighbours import Neighbours
-from edacore.pareto.populations import Decomposition, Dominance
-from edacore.pareto.ranked import Ranked, learn_from
-from edacore.pareto.scalarised import Scalarised, single
-from edacore.pareto.tracer import Tracer
-from edacore.search.base import Search, Task
-from edacore.search.sizing import learner_entry
+from edacore.search.base import Search
+from edacore.search.fronts.neighbours import ByDecomposition, ByDominance
+from edacore.search.fronts.ranked import Ranked, learn_from
+from edacore.search.fronts.scalarised import Scalarised, single
+from edacore.search.fronts.tracer import Tracer
+from edacore.task import Task
 
 MAX_TRACED = 500  # variables; a survey is a batch of some n rows of n
 MAX_SUBPROBLEM_VARIABLES = 200  # for the default's searches on subproblems, which each start afresh
@@ -35,24 +33,15 @@ def _refuse_tracer(task: Task) -> str | None:
     return f"it holds at most {MAX_TRACED} variables" if task.domain.n > MAX_TRACED else _several(task)
 
 
-def _entry(
-    name: str, use: str, search: Callable[..., Search], refuse: Callable[[Task], str | None], *kind: Any
-) -> Entry:
-    def build(task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
-        return search(task, rng, *kind, **checked_options(name, options, search))
-
-    return Entry(name, use, build, refuse)
-
-
 def _rooted_entry(name: str, use: str, mixed: bool) -> Entry:
     refuse = next(entry.refuse for entry in numeric.ENTRIES if entry.name == "c-vine")
     return learner_entry(name, use, RootedLearner(mixed), refuse, share=0.3, first_population=128)
 
 
 NATIVE = [
-    _entry("dominance", "Fronts of any shape, on any space", Neighbours, _several, Dominance),
-    _entry("decomposition", "Fronts whose parts are unequally hard to reach", Neighbours, _several, Decomposition),
-    _entry("tracer", "Fronts where most variables only set the distance to the front", Tracer, _refuse_tracer),
+    search_entry("dominance", "Fronts of any shape, on any space", ByDominance, _several),
+    search_entry("decomposition", "Fronts whose parts are unequally hard to reach", ByDecomposition, _several),
+    search_entry("tracer", "Fronts where most variables only set the distance to the front", Tracer, _refuse_tracer),
 ]
 ENTRIES = [
     *NATIVE,

@@ -3,11 +3,10 @@
 import functools
 from typing import Any
 
-from edacore.entry import Entry, discrete_only
+from edacore.families.entry import Entry, discrete_only, learner_entry
 from edacore.learning import Learner
 from edacore.models import bmda, boa, cga, comit, deum, ebna, ecga, hboa, lfda, mimic, mn_eda, moa, pbil, umda
-from edacore.search.base import Task
-from edacore.search.sizing import learner_entry
+from edacore.task import Task
 
 USES = {
     "umda": "Independent variables, heavy noise, or very many variables",

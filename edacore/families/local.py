@@ -1,40 +1,23 @@
 """Discrete searches that improve one solution at a time, and the default ensemble for discrete spaces."""
 
-import functools
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-from edacore.entry import Entry, discrete_only
-from edacore.learning import checked_options
+from edacore.families.entry import discrete_only, search_entry
 from edacore.models import tree_mixing
-from edacore.models.linkage_tree import LinkageTree
-from edacore.models.probe import Probe
-from edacore.search.base import Search, Task
-from edacore.search.climbing import FEW_VALUES
-
-
-def _without_options(name: str, kind: Callable[[Task, np.random.Generator], Search]) -> Callable[..., Search]:
-    return functools.partial(_build, name, kind)  # a search for fronts keeps it, and a closure cannot be saved
-
-
-def _build(name: str, kind: Callable[..., Search], task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
-    checked_options(name, options)
-    return kind(task, rng)
-
+from edacore.search.probing.probe import Probe
+from edacore.search.walks.climbing import FEW_VALUES
+from edacore.search.walks.linkage_tree import LinkageTree
+from edacore.task import Task
 
 ENTRIES = [
-    Entry(
+    search_entry(
         "linkage-tree",
-        "structure of any kind, learnt from comparisons alone",
-        _without_options("linkage-tree", LinkageTree),
+        "Structure of any kind, learnt from comparisons alone",
+        LinkageTree,
         discrete_only,
         tree_mixing.learn,
     ),
-    Entry(
-        "probe", "sums of small terms, and costs that rank like one", _without_options("probe", Probe), discrete_only
-    ),
+    search_entry("probe", "Sums of small terms, and costs that rank like one", Probe, discrete_only),
 ]
 
 

@@ -2,43 +2,40 @@
 
 import functools
 import importlib.util
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from edacore.entry import Entry
-from edacore.learning import checked_options
+from edacore.families.entry import Entry, learner_entry, one_objective, search_entry
 from edacore.models import gaussian, normal
 from edacore.models.vine import VineLearner
-from edacore.search.alternating import Alternating, coded
-from edacore.search.base import Search, Task
-from edacore.search.cma import Cma
-from edacore.search.newton import QuasiNewton
-from edacore.search.separating import Separating
-from edacore.search.sizing import learner_entry
+from edacore.search.reals.alternating import Alternating, coded
+from edacore.search.reals.cma import Cma
+from edacore.search.reals.newton import QuasiNewton
+from edacore.search.reals.separating import Separating
+from edacore.task import Task
 
 MAX_DENSE = 2_000  # variables in a model with a table of every pair
 MAX_VINE = 200
 MANY_UNORDERED = 10  # bits and choices, from which a discrete search joins the default
 
 
-def _single(task: Task, most: int = 10**6) -> str | None:
-    if task.n_objectives > 1:
-        return "it serves one objective"
-    return f"it holds at most {most:,} variables" if task.domain.n > most else None
-
-
 def _numeric(task: Task, most: int = 10**6) -> str | None:
-    return "it needs a real variable, or one of more than 256 values" if task.domain.discrete else _single(task, most)
+    return (
+        "it needs a real variable, or one of more than 256 values"
+        if task.domain.discrete
+        else one_objective(task, most)
+    )
 
 
 def _refuse_cma(task: Task) -> str | None:
-    return "it needs reals or integers" if task.domain.discrete and not task.domain.ordered.any() else _single(task)
+    return (
+        "it needs reals or integers" if task.domain.discrete and not task.domain.ordered.any() else one_objective(task)
+    )
 
 
 def _refuse_newton(task: Task) -> str | None:
-    return _single(task, MAX_DENSE) if task.domain.real.any() else "it needs a real variable"
+    return one_objective(task, MAX_DENSE) if task.domain.real.any() else "it needs a real variable"
 
 
 def _refuse_alternating(task: Task) -> str | None:
@@ -48,14 +45,6 @@ def _refuse_alternating(task: Task) -> str | None:
 def _refuse_vine(task: Task) -> str | None:
     missing = importlib.util.find_spec("pyvinecopulib") is None
     return "it needs the package pyvinecopulib, which is not installed" if missing else _numeric(task, MAX_VINE)
-
-
-def _build(name: str, search: Callable[..., Search], task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
-    return search(task, rng, **checked_options(name, options, search))
-
-
-def _search_entry(name: str, use: str, search: Callable[..., Search], refuse: Callable[[Task], str | None]) -> Entry:
-    return Entry(name, use, functools.partial(_build, name, search), refuse)
 
 
 def _plain(per_root: int) -> dict[str, Any]:
@@ -70,12 +59,12 @@ def _plain(per_root: int) -> dict[str, Any]:
 _dense = functools.partial(_numeric, most=MAX_DENSE)
 
 ENTRIES: list[Entry] = [
-    _search_entry("cma", "Reals and integers that interact, whether smooth or rugged", Cma, _refuse_cma),
-    _search_entry("quasi-newton", "Smooth objectives and constraints", QuasiNewton, _refuse_newton),
-    _search_entry(
+    search_entry("cma", "Reals and integers that interact, whether smooth or rugged", Cma, _refuse_cma),
+    search_entry("quasi-newton", "Smooth objectives and constraints", QuasiNewton, _refuse_newton),
+    search_entry(
         "probe", "Reals that are separable, alone or in blocks", Separating, functools.partial(_numeric, most=10_000)
     ),
-    _search_entry("linkage-tree", "Many bits or choices beside reals", Alternating, _refuse_alternating),
+    search_entry("linkage-tree", "Many bits or choices beside reals", Alternating, _refuse_alternating),
     learner_entry(
         "umda", "Independent reals", normal.learn_umda, functools.partial(_numeric, most=10_000), **_plain(25)
     ),

@@ -1,10 +1,10 @@
 """The bivariate marginal distribution algorithm (Pelikan and Mühlenbein, 1999)."""
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Margin
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Margin
+from edacore.discrete.scores import Level, chi_square
+from edacore.discrete.trees import spanning_forest
 from edacore.learning import Selection
-from edacore.scores import Level, chi_square
-from edacore.structures.trees import spanning_forest
 
 
 def learn(selection: Selection, *, level: Level = 0.05, margin: Margin = 0.0) -> Factorisation:

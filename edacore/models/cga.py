@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edacore.factorisation import Factorisation, Margin, value_counts
+from edacore.discrete.factorisation import Factorisation, Margin, value_counts
 from edacore.learning import Selection
 
 

@@ -1,9 +1,9 @@
 """Combining optimisers with mutual information trees (Baluja and Davies, 1997)."""
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Margin
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Margin
+from edacore.discrete.trees import spanning_forest
 from edacore.learning import Selection
-from edacore.structures.trees import spanning_forest
 
 
 def learn(selection: Selection, *, margin: Margin = 0.0) -> Factorisation:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from edacore.factorisation import Factorisation, Structure
+from edacore.discrete.factorisation import Factorisation, Structure
+from edacore.discrete.neighbourhoods import Gibbs, MaxNeighbours, Sweeps
+from edacore.discrete.regression import Field, fit_field
 from edacore.learning import Selection
-from edacore.regression import Field, fit_field
-from edacore.structures.neighbourhoods import Gibbs, MaxNeighbours, Sweeps
 
 HOT = 0.5  # 1/T of the first sweep, for energies scaled to a typical local difference of 1
 

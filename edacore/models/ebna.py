@@ -1,10 +1,10 @@
 """The estimation of Bayesian networks algorithm (Etxeberria and Larrañaga, 1999)."""
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation
+from edacore.discrete.networks import MaxParents, Penalty, greedy_network
+from edacore.discrete.scores import bic
 from edacore.learning import Selection
-from edacore.scores import bic
-from edacore.structures.networks import MaxParents, Penalty, greedy_network
 
 
 def learn(selection: Selection, *, max_parents: MaxParents = 10, prior: Penalty = 1.0) -> Factorisation:

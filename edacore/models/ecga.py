@@ -1,10 +1,10 @@
 """The extended compact genetic algorithm (Harik, 1999)."""
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Margin
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Margin
+from edacore.discrete.groups import first_groups, merged_groups
+from edacore.discrete.scores import mdl
 from edacore.learning import Selection
-from edacore.scores import mdl
-from edacore.structures.groups import first_groups, merged_groups
 
 
 def learn(selection: Selection, *, margin: Margin = 0.0) -> Factorisation:

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import numpy as np
 
-from edacore import correlation
+from edacore.continuous import correlation
+from edacore.continuous.margins import Margins, near_rows
 from edacore.learning import Model, Selection
 from edacore.linkage import pairs_within
-from edacore.margins import Margins, near_rows
 from edacore.models.normal import correlation_factor
 
 SHARE = 0.35  # of the population, that is selected

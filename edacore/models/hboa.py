@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Margin
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Margin
+from edacore.discrete.networks import Penalty, greedy_trees
+from edacore.discrete.scores import k2
 from edacore.learning import Selection
-from edacore.scores import k2
-from edacore.structures.networks import Penalty, greedy_trees
 
 
 def learn(

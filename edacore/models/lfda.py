@@ -1,10 +1,10 @@
 """The learning factorised distribution algorithm (Mühlenbein and Mahnig, 1999)."""
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Margin
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Margin
+from edacore.discrete.networks import MaxParents, Penalty, greedy_network
+from edacore.discrete.scores import bic
 from edacore.learning import Selection
-from edacore.scores import bic
-from edacore.structures.networks import MaxParents, Penalty, greedy_network
 
 
 def learn(

@@ -1,9 +1,9 @@
 """Mutual-information-maximising input clustering (De Bonet, Isbell and Viola, 1996)."""
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Margin
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Margin
+from edacore.discrete.trees import greedy_chain
 from edacore.learning import Selection
-from edacore.structures.trees import greedy_chain
 
 
 def learn(selection: Selection, *, margin: Margin = 0.0) -> Factorisation:

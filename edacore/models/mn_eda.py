@@ -6,11 +6,11 @@ from collections import Counter
 
 import numpy as np
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Structure
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Structure
+from edacore.discrete.neighbourhoods import Gibbs, MaxNeighbours, Sweeps, bounded_graph, heaviest_pairs
+from edacore.discrete.scores import Level, chi_square
 from edacore.learning import Selection
-from edacore.scores import Level, chi_square
-from edacore.structures.neighbourhoods import Gibbs, MaxNeighbours, Sweeps, bounded_graph, heaviest_pairs
 
 
 def learn(selection: Selection, *, level: Level = 0.01, max_neighbours: MaxNeighbours = 6, sweeps: Sweeps = 8) -> Gibbs:

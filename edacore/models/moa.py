@@ -5,11 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from edacore.counts import Columns
-from edacore.factorisation import Factorisation, Structure
-from edacore.fixed import LN2, ONE, exp2, log_of
+from edacore.discrete.counts import Columns
+from edacore.discrete.factorisation import Factorisation, Structure
+from edacore.discrete.fixed import LN2, ONE, exp2, log_of
+from edacore.discrete.neighbourhoods import Gibbs, MaxNeighbours, Sweeps, bounded_graph, heaviest_pairs
 from edacore.learning import Selection
-from edacore.structures.neighbourhoods import Gibbs, MaxNeighbours, Sweeps, bounded_graph, heaviest_pairs
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edacore import correlation
+from edacore.continuous import correlation
+from edacore.continuous.margins import Kind, Margins, near_rows
 from edacore.learning import Model, Selection
 from edacore.linkage import no_pairs
-from edacore.margins import Kind, Margins, near_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from edacore.factorisation import Factorisation, Margin, value_counts
+from edacore.discrete.factorisation import Factorisation, Margin, value_counts
 from edacore.learning import Selection
 
 

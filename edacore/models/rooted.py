@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edacore.continuous.margins import Kind, Margins, normal_chance, normal_quantile
+from edacore.continuous.vines import Families, Significance, Truncation, Vine, fit_vine
 from edacore.learning import Model, Selection
-from edacore.margins import Kind, Margins, normal_chance, normal_quantile
 from edacore.names import whole_number
-from edacore.vines import Families, Significance, Truncation, Vine, fit_vine
 
 
 @dataclass(frozen=True, eq=False)

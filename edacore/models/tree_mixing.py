@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edacore.discrete.clustering import Tree, cluster
 from edacore.learning import Model, Selection
 from edacore.linkage import pairs_within
 from edacore.pooling import dependence
-from edacore.tree import Tree, cluster
 
 LINKED = 5  # the variables of a mask up to this size are stated as linked
 

@@ -1,6 +1,6 @@
 """The univariate marginal distribution algorithm (Mühlenbein and Paaß, 1996)."""
 
-from edacore.factorisation import Factorisation, Margin, value_counts
+from edacore.discrete.factorisation import Factorisation, Margin, value_counts
 from edacore.learning import Selection
 
 

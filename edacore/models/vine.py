@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edacore.continuous.margins import Kind, Margins, near_rows, normal_chance, normal_quantile
+from edacore.continuous.vines import Families, Shape, Significance, Truncation, Vine, fit_vine
 from edacore.learning import Model, Selection
-from edacore.margins import Kind, Margins, near_rows, normal_chance, normal_quantile
 from edacore.models.normal import GaussianCopula
-from edacore.vines import Families, Shape, Significance, Truncation, Vine, fit_vine
 
 
 @dataclass(frozen=True, eq=False)

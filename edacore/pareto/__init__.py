@@ -1,1 +1,1 @@
-"""Several objectives: fronts, and the searches that spread along them."""
+"""Fronts: keeping one, choosing points that stand for it, and measuring it."""

@@ -5,7 +5,7 @@ import numpy as np
 from edacore.kernels import kernel
 from edacore.pareto.spread import costs_of, cover
 from edacore.ranking import VIOLATION
-from edacore.search.base import Task
+from edacore.task import Task
 
 MAX_POINTS, MIN_POINTS = 1000, 64
 MAX_BYTES = 2**24  # of the rows

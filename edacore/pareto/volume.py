@@ -1,31 +1,63 @@
 """The hypervolume of a run's fronts, all against one reference point."""
 
+import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from edacore.kernels import kernel
 from edacore.pareto.spread import HUGE, cover, frame
 
-MAX_EXACT, MAX_ESTIMATED = 4, 31  # objectives
+MAX_EXACT = 4  # objectives
 DIRECTIONS = 1024  # of an estimate
 SKETCH = 64  # points remembered of a past front
 MARGIN, LEAST_MARGIN, MOST_MARGIN = 0.1, 0.01, 0.5  # of the reference beyond the front, in the front's extents
 
 
 def hypervolume(costs: np.ndarray, reference: np.ndarray) -> float:
-    """Exact for a few objectives, an estimate for more, and NaN beyond what moocore takes."""
+    """Exact for a few objectives, and an estimate for more."""
     import moocore
 
     costs = costs[(costs < reference).all(axis=1)]
-    if len(reference) > MAX_ESTIMATED:
-        return np.nan
     if not len(costs):
         return 0.0
     if len(reference) <= MAX_EXACT:
         return float(moocore.hypervolume(costs, ref=reference))
     extent = reference - costs.min(axis=0)
-    volume = moocore.hv_approx((costs - reference) / extent, ref=0, nsamples=DIRECTIONS, method="DZ2019-HW")
-    return float(volume * extent.prod())
+    return _share_of_cube((reference - costs) / extent, _rays(len(reference))) * math.prod(extent.tolist())
+
+
+@functools.cache
+def _rays(m: int) -> np.ndarray:
+    """For each axis, the inverse of that coordinate of points on the unit cube's far faces: a Latin hypercube."""
+    levels = np.tile(np.arange(DIRECTIONS) + 0.5, (m, 1))
+    points = np.random.default_rng(0).permuted(levels, axis=1)
+    return points.max(axis=0) / points
+
+
+@kernel
+def _share_of_cube(corners: np.ndarray, rays: np.ndarray) -> float:
+    """That the boxes from the origin to `corners` fill: the mean m-th power of how far each ray runs inside them.
+
+    moocore's estimate draws its rays anew in every call, which takes far longer than this.
+    """
+    m, count = rays.shape
+    reach, inside = np.zeros(count), np.empty(count)
+    for corner in corners:
+        for ray in range(count):
+            inside[ray] = 1.0
+        for j in range(m):
+            side = corner[j]
+            for ray in range(count):
+                length = side * rays[j, ray]
+                inside[ray] = length if length < inside[ray] else inside[ray]
+        for ray in range(count):
+            reach[ray] = inside[ray] if inside[ray] > reach[ray] else reach[ray]
+    total = 0.0
+    for ray in range(count):
+        total += reach[ray] ** m
+    return total / count
 
 
 def added_volume(before: np.ndarray, after: np.ndarray) -> float:

@@ -11,8 +11,9 @@ from edacore.linkage import Linkage
 from edacore.models import gaussian
 from edacore.pareto.spread import costs_of
 from edacore.ranking import COST, VIOLATION
-from edacore.search.base import Search, Task
-from edacore.search.sizing import Sizing
+from edacore.search.base import Search
+from edacore.search.populations.sizing import Sizing
+from edacore.task import Task
 from islands.memory import keys_of
 
 ELITE, FRONT_ELITE = 32, 128  # best told points that are kept, with one objective and with several

@@ -9,7 +9,8 @@ import numpy as np
 
 from edacore.archive import archive_for, finest
 from edacore.ranking import VIOLATION
-from edacore.search.base import Inbox, Task
+from edacore.search.base import Inbox
+from edacore.task import Task
 from islands.archipelago import Archipelago
 from islands.course import Course
 from islands.island import LiveIsland

@@ -1,0 +1,1 @@
+"""Statistics of real variables: margins, correlations, vines, and local models."""

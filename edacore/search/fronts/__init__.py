@@ -1,0 +1,1 @@
+"""Searches that spread along a front."""

@@ -1,0 +1,117 @@
+"""Any search for one objective, run on a series of scalar subproblems."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edacore import ranking
+from edacore.archive import Best
+from edacore.linkage import Linkage
+from edacore.pareto.spread import costs_of
+from edacore.ranking import COST, VIOLATION
+from edacore.search.base import Export, Inbox, Search
+from edacore.search.fronts.base import Spreading
+from edacore.search.fronts.populations import Directions
+from edacore.task import Task
+
+MAX_DIRECTIONS = 256
+SEEDS = 32  # points of the front that a new subproblem is given
+FRESH = 4  # one subproblem in so many is given none, in case the whole front lies in one poor basin
+PROGRESS, LEAD = 1e-4, 1e-3  # of the front's extent: what keeps a subproblem going, and what counts as useful
+SHARPNESS = 20.0  # of the smooth maximum
+LEAST_WEIGHT = 1e-3
+KEEN, ADVANCE = 3.0, 150  # the promise of a first subproblem, for so many evaluations per variable
+
+
+def single(task: Task) -> Task:
+    """The task of a subproblem. Notes on one would mislead the searches of another, so it has no peers."""
+    return replace(task, n_objectives=1, rank=0, peers=1)
+
+
+class Scalarised(Spreading):
+    """Each subproblem has a fresh search, which starts from the front and runs until it stalls or has had its turn.
+
+    A subproblem is a weighted sum, which keeps whatever structure the objectives share. Where the variables are not
+    discrete, every second one is a smooth Chebyshev distance (Lin et al., 2024), which reaches concave fronts.
+    """
+
+    def __init__(self, task: Task, rng: np.random.Generator, build: Callable[..., Search], options: dict[str, Any]):
+        super().__init__(task, rng)
+        self.build, self.options = build, options
+        self.directions = Directions(task.n_objectives, rng)
+        self.search = build(single(task), rng, **options)
+        self.best = Best(single(task))
+        self.origin, self.weights, self.summed = self.low, self.extent, True
+        self.linkage: Linkage | None = None
+        self.noisy = False
+        self.turns = self.began = self.improved = self.useful = 0
+        self.patience = 200 + 30 * task.domain.n  # evaluations
+        self.rival = Best(single(task))  # the front's best on this subproblem, of the rows that others found
+        self.record = (np.inf, np.inf)
+
+    def propose(self, width: int) -> np.ndarray:
+        if not self.spent:  # to learn the objectives' scales
+            return self.domain.sample(max(width, 16), self.rng)
+        least, used = self.patience, self.spent - self.began
+        stalled = self.spent - self.improved > max(least, used // 2)
+        if not self.turns or stalled or used > max(4 * least, self.began // 2):
+            self._next_subproblem()
+        return self.search.ask(width)
+
+    def learn(self, values: np.ndarray) -> None:
+        self.note(self.rows, values)
+        if self.turns:
+            scalar = self._scalar(values)
+            self.search.tell(scalar)
+            if self.best.add(self.rows, scalar) and self.best.key < self.record:
+                self.record, self.improved = (self.best.key[0], self.best.key[1] - PROGRESS), self.spent
+                if self.best.key < (self.rival.key[0], self.rival.key[1] - LEAD):
+                    self.useful = self.spent
+
+    def welcome(self, inbox: Inbox) -> None:
+        self.linkage, self.noisy = inbox.linkage or self.linkage, inbox.noisy
+        if self.turns:
+            self._offer(inbox)
+
+    def promise(self) -> float:
+        """A fresh search lags behind the front for long, so its first subproblem is paid for in advance.
+
+        After that it steps aside the longer it has not been ahead, since its small batches cost much time.
+        """
+        opening = self.turns <= 1 and self.spent < ADVANCE * self.domain.n and not self.domain.discrete
+        idle = (self.spent - self.useful) / self.patience
+        return super().promise() * (KEEN if opening else max(1 / (1 + idle * idle / 4), 0.02))
+
+    def export(self) -> Export:
+        own, inner = super().export(), self.search.export()
+        return replace(own, evidence=inner.evidence, pairs=inner.pairs)
+
+    def _next_subproblem(self) -> None:
+        m, number = self.task.n_objectives, self.turns * self.task.peers + self.task.rank
+        direction = self.directions.first((number - 1) % MAX_DIRECTIONS + 1)[-1] if number else np.ones(m) / m
+        self.summed = self.domain.discrete or number <= m or self.turns % 2 == 1
+        weights = np.maximum(direction, LEAST_WEIGHT if self.summed else 0.05)
+        weights = weights if self.summed else weights.min() / weights
+        self.origin, self.weights = self.low, weights / self.extent
+        self.search = self.build(single(self.task), self.rng, **self.options)
+        self.best, self.record = Best(single(self.task)), (np.inf, np.inf)
+        self.turns, self.began, self.improved = self.turns + 1, self.spent, self.spent
+        self.rival = Best(single(self.task))
+        self.rival.add(self.front.rows, self._scalar(self.front.values))
+        known = slice(0 if self.turns % FRESH == 1 else None)
+        self._offer(Inbox(self.front.rows[known], self.front.values[known], self.linkage, noisy=self.noisy))
+
+    def _offer(self, inbox: Inbox) -> None:
+        scalar = self._scalar(inbox.values)
+        self.rival.add(inbox.rows, scalar)
+        best = ranking.order(scalar)[:SEEDS]
+        self.search.receive(replace(inbox, rows=inbox.rows[best], values=scalar[best], notes=[]))
+
+    def _scalar(self, values: np.ndarray) -> np.ndarray:
+        m = self.task.n_objectives
+        terms = (costs_of(values, m) - self.origin) * self.weights
+        cost = terms.sum(axis=1) if self.summed else np.logaddexp.reduce(SHARPNESS * terms, axis=1) / SHARPNESS
+        cost[(values[:, COST : COST + m] == np.inf).any(axis=1)] = np.inf
+        return np.column_stack([values[:, VIOLATION], cost, values[:, COST + m :]])

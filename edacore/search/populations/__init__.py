@@ -1,0 +1,1 @@
+"""The generational search that every learner runs in, and its sizing."""

@@ -1,0 +1,1 @@
+"""Searches on real and mixed variables."""

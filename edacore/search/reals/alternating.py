@@ -1,0 +1,52 @@
+"""`linkage-tree` on mixed variables: the discrete search and CMA-ES take turns, each on its own variables."""
+
+import dataclasses
+
+import numpy as np
+
+from edacore.domain import MAX_CODES, Domain
+from edacore.search.base import Inbox, Search
+from edacore.search.reals.cma import Cma
+from edacore.search.reals.keeper import Keeper
+from edacore.search.walks.linkage_tree import LinkageTree
+from edacore.task import Task
+
+
+def coded(domain: Domain) -> np.ndarray:
+    """Which variables a discrete search can take."""
+    return ~domain.real & (domain.cardinalities <= MAX_CODES)
+
+
+class Alternating(Keeper):
+    """Each turn starts afresh from the best point known, since the other variables have moved, and turns lengthen."""
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        super().__init__(task, rng)
+        self.search: Search | None = None
+        self.context, self.columns = task.no_rows(), np.zeros(0, int)
+        self.turns = self.turn_ends = 0
+
+    def propose(self, width: int) -> np.ndarray:
+        if not self.leader:
+            return self.domain.sample(max(width, 4), self.rng)
+        if self.search is None or self.spent >= self.turn_ends:
+            self.search = self._next_turn()
+        entries = self.search.ask(width)
+        rows = self.context.repeat(len(entries), axis=0)
+        rows[:, self.columns] = entries
+        return rows
+
+    def learn(self, values: np.ndarray) -> None:
+        if self.search:
+            self.search.tell(values)
+
+    def _next_turn(self) -> Search:
+        discrete = self.turns % 2 == 0
+        self.context, self.columns = self.leader.rows, np.flatnonzero(coded(self.domain) == discrete)
+        task = dataclasses.replace(self.task, domain=self.domain.restricted(self.columns), rank=0, peers=1)
+        search = LinkageTree(task, self.rng) if discrete else Cma(task, self.rng)
+        start: np.ndarray = self.context[:, self.columns].astype(task.domain.dtype, order="C")
+        search.receive(Inbox(start, self.leader.values.copy(), noisy=self.noisy))
+        self.turn_ends = self.spent + 10 * len(self.columns) * 3 ** (self.turns // 2)
+        self.turns += 1
+        return search

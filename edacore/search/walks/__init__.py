@@ -1,0 +1,1 @@
+"""Discrete searches that improve one solution at a time."""

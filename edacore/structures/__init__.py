@@ -1,1 +1,0 @@
-"""Structure searches: which variables a model joins."""
