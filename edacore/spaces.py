@@ -1,8 +1,9 @@
 """The variables that users declare, and the translation between their points and a search's rows."""
 
 import copy
+import itertools
 import math
-import numbers
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from edacore.domain import Domain
-from edacore.names import whole_number
+from edacore.names import as_float, check_flag, whole_number
 
-MAX_VARIABLES = 1_000_000
+MAX_VARIABLES = MAX_OPTIONS = 1_000_000
 MAX_INTEGER = 2**51  # codes and their halves stay exact in a float64
 
 
@@ -77,19 +78,22 @@ class Block:
         self.cardinality = 0 if isinstance(variable, Real) else int(self.high) + 1
 
     def _set_bounds(self, variable: Integer | Real) -> None:
-        low, high = variable.low, variable.high
-        if not (isinstance(low, numbers.Real) and isinstance(high, numbers.Real) and math.isfinite(high - low)):
-            raise ValueError(f"the bounds of {self.name} must be finite numbers, not ({low}, {high})")
+        given = variable.low, variable.high
+        low, high = map(as_float, given)
+        if not (math.isfinite(low) and math.isfinite(high)):
+            raise ValueError(f"the bounds of {self.name} must be finite numbers, not {reprlib.repr(given)}")
         if low > high:
-            raise ValueError(f"the bounds of {self.name} are reversed: ({low}, {high})")
+            raise ValueError(f"the bounds of {self.name} are reversed: ({variable.low}, {variable.high})")
+        if high - low == math.inf:
+            raise ValueError(f"the bounds of {self.name} are too far apart for a float: ({low}, {high})")
         if isinstance(variable, Real):
+            check_flag(f"log, for {self.name},", variable.log)
             if variable.log and low <= 0:
-                raise ValueError(f"{self.name} has log=True, so its bounds must be positive, not ({low}, {high})")
-            self.low, self.high, self.log = float(low), float(high), bool(variable.log)
+                raise ValueError(f"{self.name} has log=True, so its bounds must be positive, not ({low:g}, {high:g})")
+            # Close bounds can have one logarithm, and between them the two scales agree anyway.
+            self.low, self.high, self.log = low, high, bool(variable.log) and not math.isclose(low, high)
         else:
-            self.offset, top = (
-                whole_number(f"a bound of {self.name}", b, -MAX_INTEGER, MAX_INTEGER) for b in (low, high)
-            )
+            self.offset, top = (whole_number(f"a bound of {self.name}", b, -MAX_INTEGER, MAX_INTEGER) for b in given)
             self.high = top - self.offset
 
     def decode(self, entries: np.ndarray) -> np.ndarray:
@@ -118,21 +122,30 @@ class Block:
 
     def _code_of(self, item: Any) -> int:
         assert self.options is not None
-        equal = [code for code, option in enumerate(self.options) if option is item or _same(option, item)]
+        equal = [code for code, option in enumerate(self.options) if _same(option, item)]
         if not equal:
             raise ValueError(f"{item!r} is not an option of {self.name}")
         return min(equal, key=lambda code: type(self.options[code]) is not type(item))  # type: ignore[index]
 
 
 def _same(a: Any, b: Any) -> bool:
-    return bool(np.array_equal(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else a == b)
+    """Equality, also of options that are arrays or hold them."""
+    if a is b:
+        return True
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and type(a) is type(b):
+        return len(a) == len(b) and all(map(_same, a, b))
+    return bool(np.array_equal(a, b) if hasattr(a, "__array__") or hasattr(b, "__array__") else a == b)
 
 
 def _options(name: str, options: Any) -> np.ndarray:
     # A set's order changes from process to process, and the result would change with it.
-    if isinstance(options, str | bytes | set | frozenset) or not isinstance(options, Iterable):
+    if isinstance(options, str | bytes | set | frozenset) or not np.iterable(options):
         raise ValueError(f"the options of {name} must be a list, not {options!r}")
-    array = np.fromiter(options, object)
+    array = np.fromiter(itertools.islice(options, MAX_OPTIONS + 1), object)
+    if len(array) > MAX_OPTIONS:
+        raise ValueError(f"{name} has over {MAX_OPTIONS:,} options; for a range of numbers, use Integer")
     if not len(array):
         raise ValueError(f"{name} has no options")
     return array
@@ -220,4 +233,4 @@ def _variables(declared: Any) -> list[tuple[str, Any]]:
         return [(f"x[{index}]", Real(low, high)) for index, (low, high) in enumerate(declared)]
     except (TypeError, ValueError):
         kinds = "a Binary, Integer, Choice or Real, a dict of them, or a list of (low, high) pairs"
-        raise ValueError(f"a space is {kinds}, not {declared!r}") from None
+        raise ValueError(f"a space is {kinds}, not {reprlib.repr(declared)}") from None

@@ -33,6 +33,7 @@ class Archipelago:
     plan: Plan  # of the first epoch
 
 
+@np.errstate(all="ignore")
 def assemble(space: Space, settings: Settings, sign: float) -> Archipelago:
     """Raises ValueError on any setting that does not fit the space."""
     task = Task(space.domain, settings.n_objectives, settings.n_constraints)
@@ -80,14 +81,14 @@ def _starts(space: Space, x0: Any) -> np.ndarray | None:
 def _rows_of(space: Space, x0: Any) -> list[Any]:
     try:
         return [space.row(x0)]
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         cause = error
-    if isinstance(x0, Iterable) and not isinstance(x0, str | Mapping):
+    if np.iterable(x0) and not isinstance(x0, str | Mapping):
         points = list(x0)
         if space.n == 1 or all(isinstance(point, Iterable) and not isinstance(point, str) for point in points):
             try:
                 return [space.row(point) for point in points]
-            except (TypeError, ValueError) as error:
+            except (OverflowError, TypeError, ValueError) as error:
                 cause = error
     raise ValueError(f"x0 is not in the space: {cause}")
 
@@ -105,7 +106,7 @@ def _known_linkage(space: Space, groups: Any) -> Linkage | None:
             return by_name[item]
         return [whole_number("a variable's number in linkage", item, 0, space.n - 1)]
 
-    if not isinstance(groups, Iterable) or any(isinstance(g, str) or not isinstance(g, Iterable) for g in groups):
+    if not np.iterable(groups) or any(isinstance(g, str) or not np.iterable(g) for g in groups):
         raise ValueError(f"linkage must be a list of groups of variables, such as [[0, 1], [2, 3]], not {groups!r}")
     column = np.full(space.n, -1)
     column[space.free] = np.arange(len(space.free))

@@ -65,6 +65,7 @@ class Coordinator:
         self.starting = True
         return Plan([Order(0, len(starts), len(starts), starts=starts)])
 
+    @np.errstate(all="ignore")
     def merge(self, reports: list[Report]) -> Plan:
         exports = {report.island: report.export for report in reports if report.export}
         self._credit(reports, exports)

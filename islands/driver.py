@@ -77,7 +77,8 @@ class Driver:
 
     def interrupted(self) -> Interrupted:
         result = self.publish("interrupted")
-        error = Interrupted(f"interrupted after {result.nfev:,} evaluations")
+        saved = f", which are saved in {self.settings.run_dir}" if self.folder else ""
+        error = Interrupted(f"interrupted after {result.nfev:,} evaluations{saved}")
         error.result = result
         return error
 
@@ -177,7 +178,9 @@ class Driver:
             summary = f"all {self.course.with_loose().nfev:,} evaluations failed, the first with: {summary}"
         elif fault.traceback.startswith("Traceback"):
             summary = f"the objective raised {summary}"
-        error = ObjectiveError(f"{summary}\n\n{fault.traceback}".rstrip())
+        # A vectorized call fails as a whole, so no one point is to blame.
+        where = "" if self.settings.vectorized else f"\nat x = {self.space.points(fault.row[None])[0]!r}"
+        error = ObjectiveError(f"{summary}{where}\n\n{fault.traceback}".rstrip())
         error.result = self.publish(summary)
         return error
 

@@ -71,6 +71,8 @@ class LiveIsland:
                 break
         return self.report()
 
+    # Values may be infinite or huge, and the user may have told NumPy to raise. Only the objective runs under that.
+    @np.errstate(all="ignore")
     def propose(self, limit: int) -> np.ndarray:
         """The next rows to pay for; none when it is done. They stay proposed until they are absorbed."""
         while self.evaluations < limit:
@@ -81,6 +83,7 @@ class LiveIsland:
             self._next_batch()
         return self.task.no_rows()
 
+    @np.errstate(all="ignore")
     def absorb(self, outcome: Outcome) -> None:
         """Take the values of the first rows proposed."""
         batch, values = self.batch, outcome.values
@@ -168,6 +171,7 @@ class LiveIsland:
             self.noisy = True
             self.inbox = joined(self.inbox, Inbox(self.task.no_rows(), self.task.no_values()), self.task)
 
+    @np.errstate(all="ignore")
     def _export(self) -> Export:
         export = self.search.export()
         if self.starts is not None:

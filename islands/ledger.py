@@ -50,6 +50,7 @@ class Ledger:
             before = self.moves.get((source, target), (0, 0))
             self.moves[source, target] = before[0] + migrants, before[1] + improvements
 
+    @np.errstate(all="ignore")
     def close_epoch(self) -> None:
         self.archive, self.past_faults = self._best(), self.all_faults()
         self.faults = [[] for _ in self.models]
@@ -65,6 +66,7 @@ class Ledger:
     def all_faults(self) -> list[Fault]:
         return [*self.past_faults, *(fault for faults in self.faults for fault in faults)][:MAX_FAULTS]
 
+    @np.errstate(all="ignore")
     def result(self, space: Space, message: str) -> Result:
         """The result so far, the open epoch included."""
         best, faults = self._best(), self.all_faults()

@@ -14,7 +14,7 @@ import numpy as np
 from edacore.ranking import COST, VIOLATION
 from edacore.spaces import Space
 
-PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
+PLAIN_NUMBERS = frozenset({float, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
 FEW_ROWS = 16  # up to here a loop is quicker than NumPy's calls, and sequential searches make many such batches
 
 
@@ -97,7 +97,8 @@ class Objective:
         elif len(results):
             values[:, COST:] = results
             if self.n_constraints:
-                excess = np.maximum(values[:, -self.n_constraints :], 0).sum(axis=1)
+                with np.errstate(over="ignore"):
+                    excess = np.maximum(values[:, -self.n_constraints :], 0).sum(axis=1)
                 values[:, VIOLATION] = np.minimum(excess, np.finfo(float).max)  # infinity marks a failure
         if self.sign < 0:
             values[:, COST : COST + self.n_objectives] *= -1
@@ -116,7 +117,7 @@ class Objective:
             tally[0] += 1
             try:
                 result = function(point)
-                if type(result) not in plain:
+                if type(result) not in plain and not (plain and type(result) is int and abs(result) < 1e308):
                     result = self._parse(result, 1).item() if width == 1 else self._parse(result, 1)[0]
             except (Exception, SystemExit) as error:
                 fault = raised[len(results)] = self._fault(rows[len(results)], error)
@@ -145,9 +146,10 @@ class Objective:
             return Fault(row.copy(), str(error), error.details, not self.skip_errors)
         users_frames = error.__traceback__ and error.__traceback__.tb_next
         text = "".join(traceback.format_exception(type(error), error, users_frames))
+        summary = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])  # the traceback has the rest
         if self.node and isinstance(error, ModuleNotFoundError):  # skipped, it would fail points by where they land
-            return Fault(row.copy(), f"{type(error).__name__}: {error}, on {self.node}", text, fatal=True)
-        return Fault(row.copy(), f"{type(error).__name__}: {error}", text, fatal=not self.skip_errors)
+            return Fault(row.copy(), f"{summary}, on {self.node}", text, fatal=True)
+        return Fault(row.copy(), summary, text, fatal=not self.skip_errors)
 
     def _parse(self, result: Any, count: int) -> np.ndarray:
         """One row per point: its objectives, then its constraints."""
@@ -157,11 +159,14 @@ class Objective:
             objectives, constraints = result
             parts = _numbers(objectives, count, self.n_objectives), _numbers(constraints, count, self.n_constraints)
             return np.concatenate(parts, axis=1)
+        except OverflowError:
+            raise Unusable("the objective returned a number too large for a float; return its logarithm") from None
         except (TypeError, ValueError):
             shape = f" of shape {result.shape}" if isinstance(result, np.ndarray) else ""
-            raise Unusable(
-                f"the objective returned {reprlib.repr(result)}{shape}; expected {self._expected(count)}"
-            ) from None
+            expected = self._expected(count)
+            if isinstance(result, tuple | list | np.ndarray):  # most likely one of these was left out
+                expected += f", since n_objectives={self.n_objectives} and n_constraints={self.n_constraints}"
+            raise Unusable(f"the objective returned {reprlib.repr(result)}{shape}; expected {expected}") from None
 
     def _expected(self, count: int) -> str:
         text = "a number" if self.n_objectives == 1 else f"{self.n_objectives} numbers"
@@ -171,7 +176,9 @@ class Objective:
 
 
 def _numbers(result: Any, count: int, width: int) -> np.ndarray:
-    array = np.asarray(result)
+    array = np.asanyarray(result)
+    if type(array) is not np.ndarray:  # a masked entry has no value, whatever lies beneath it
+        array = np.where(np.ma.getmaskarray(array), np.nan, np.asarray(array))
     kind = array.dtype.kind
     numeric = kind in "biuf" or (kind == "O" and all(isinstance(item, numbers.Number) for item in array.flat))
     if not numeric or (count > 1 and array.shape[:1] != (count,)):

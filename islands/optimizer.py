@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from edacore.names import check_name, whole_number
+from edacore.names import check_flag, check_name, whole_number
 from edacore.spaces import Space
 from islands.archipelago import assemble
 from islands.asking.desk import Desk, Ticket
@@ -44,8 +44,7 @@ class Optimizer:
     def __init__(self, space: Any, *, maximize: bool = False, **settings: Any) -> None:
         for name in settings:
             check_name("argument of Optimizer:", name, (*SETTINGS, *COUNTS, "maximize"))
-        if maximize not in (True, False):
-            raise ValueError(f"maximize must be True or False, not {maximize!r}")
+        check_flag("maximize", maximize)
         checked, sign, declared = Settings.of(settings), -1.0 if maximize else 1.0, Space(space)
         archipelago = assemble(declared, checked, sign)
         ledger = Ledger(archipelago.task, archipelago.models, sign, checked.fix_seed())

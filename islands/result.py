@@ -4,12 +4,16 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from edacore.linkage import Linkage
 from edacore.spaces import Space
 from islands.tables import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+SCALARS = ("nfev", "message", "feasible", "seed", "repeated", "n_failures")
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,21 @@ class Result:
     seed: int
     repeated: int = 0
     n_failures: int = 0
-    failures: list[Failure] = field(default_factory=list, repr=False)  # the first thousand
-    history: dict[str, list[Any]] = field(default_factory=dict, repr=False)
-    islands: list[IslandSummary] = field(default_factory=list, repr=False)
-    migrations: list[Migration] = field(default_factory=list, repr=False)
-    linkage: Linkage | None = field(default=None, repr=False)
-    reference: Any = field(default=None, repr=False)  # the point that every hypervolume here is measured from
-    space: Space | None = field(default=None, repr=False)
+    failures: list[Failure] = field(default_factory=list)  # the first thousand
+    history: dict[str, list[Any]] = field(default_factory=dict)
+    islands: list[IslandSummary] = field(default_factory=list)
+    migrations: list[Migration] = field(default_factory=list)
+    linkage: Linkage | None = None
+    reference: Any = None  # the point that every hypervolume here is measured from
+    space: Space | None = None
+
+    def __repr__(self) -> str:
+        """A front would fill many screens, so it is summed up."""
+        parts = {name: repr(getattr(self, name)) for name in ("x", "fun", *SCALARS)}
+        if np.ndim(self.fun):
+            ranges = ", ".join(f"{column.min():.6g} to {column.max():.6g}" for column in self.fun.T)
+            parts |= {"x": f"<a front of {len(self.fun):,}>", "fun": f"<{ranges}>"}
+        return f"Result({', '.join(f'{name}={text}' for name, text in parts.items())})"
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write a line per point: its objectives, then its variables."""

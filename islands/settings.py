@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import numbers
 import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edacore.names import check_name, whole_number
+from edacore.names import as_float, check_flag, check_name, whole_number
 from islands.migration import Exchange
 
 MAX_ISLANDS = 4096
@@ -85,8 +84,8 @@ class Settings:
         check_name("backend", self.backend, ("ray", "inline"))
         check_name("on_error", self.on_error, ("raise", "skip"))
         for name in ("vectorized", "keep_evaluations", "progress"):
-            if getattr(self, name) not in (True, False, None):
-                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
+            if getattr(self, name) is not None:
+                check_flag(name, getattr(self, name))
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be callable, not {self.callback!r}")
         if self.target is not None and self.n_objectives > 1:
@@ -106,11 +105,13 @@ class Settings:
             if getattr(self, name) is not None:
                 setattr(self, name, whole_number(name, getattr(self, name), least, most))
         for name in ("max_time", "timeout", "target"):
-            value = getattr(self, name)
-            if value is not None and (not isinstance(value, numbers.Real) or math.isnan(value)):
+            if (value := getattr(self, name)) is None:
+                continue
+            if math.isnan(number := as_float(value)):
                 raise ValueError(f"{name} must be a number, not {value!r}")
-            if value is not None and value <= 0 and name != "target":
+            if number <= 0 and name != "target":
                 raise ValueError(f"{name} must be a positive number of seconds, not {value!r}")
+            setattr(self, name, number)
         if self.timeout == math.inf:
             self.timeout = None
 
@@ -123,7 +124,7 @@ class Settings:
         if not isinstance(self.resources, Mapping | None):
             raise ValueError(f'resources must be a dict such as {{"GPU": 1}}, not {self.resources!r}')
         for name, amount in (self.resources or {}).items():
-            if not (isinstance(name, str) and isinstance(amount, numbers.Real) and 0 <= float(amount) < math.inf):
+            if not (isinstance(name, str) and 0 <= as_float(amount) < math.inf):
                 raise ValueError(f"resources must give each name an amount of 0 or more, not {name!r}: {amount!r}")
             if float(amount) > 1 and float(amount) % 1:
                 raise ValueError(f"resources: Ray takes only whole amounts above 1, not {name!r}: {amount!r}")

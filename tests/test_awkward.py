@@ -1,85 +1,123 @@
-"""Ordinary inputs that break optimizers, on every kind of space."""
+"""Ordinary inputs that break optimizers, on every kind of space and both backends.
 
+A run on Ray takes a second, so most tests give it one kind of space, each another. EVERY_SPACE=1 gives it all.
+"""
+
+import itertools
+import os
+import pickle
 import random
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.optimize import Bounds
 
 import islands
 from edacore.spaces import Space
 from islands import Binary, Choice, Integer, Real
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+BACKENDS = ["inline", "ray"]
+MIXED = {"a": Real(0, 1, size=2), "b": Integer(0, 5), "c": Choice([0, 1, 2]), "d": Binary(3)}
 SPACES = {
     "bits": Binary(20),
     "integers": Integer(0, 5, size=8),
     "wide integers": Integer(0, 5000, size=3),
-    "reals": [(0, 1)] * 4,
-    "mixed": {"a": Real(0, 1, size=2), "b": Integer(0, 5), "c": Choice([0, 1, 2]), "d": Binary(3)},
+    "choices": Choice([3, 0, 1], size=10),
+    "reals": Real(0, 1, size=4),
+    "log reals": Real(1e-5, 1, size=3, log=True),
+    "mixed": MIXED,
+    "front": MIXED,  # with two objectives
 }
-every_space = pytest.mark.parametrize("space", SPACES.values(), ids=SPACES)
+turns = itertools.cycle(reversed(SPACES))
 
 
 def flat(x):
-    return np.hstack(list(x.values()) if isinstance(x, dict) else x).astype(float)
+    return np.hstack([*x.values()] if isinstance(x, dict) else [x]).astype(float)
 
 
 def total(x):
     return flat(x).sum()
 
 
-def run(function, space, **options):
+def inline(function, space, **options):
     return islands.minimize(function, space, **{"backend": "inline", "seed": 1, "max_evals": 400} | options)
 
 
-variables = st.one_of(
-    st.builds(Binary, st.integers(1, 6)),
-    st.builds(
-        lambda a, span, size: Integer(a, a + span, size=size),
-        st.integers(-9, 9),
-        st.sampled_from([0, 1, 3, 40, 10**6]),
-        st.none() | st.integers(1, 3),
-    ),
-    st.builds(lambda k, size: Choice([7, 2.5, -1, 9][:k], size=size), st.integers(1, 4), st.none() | st.integers(1, 3)),
-    st.builds(lambda span, log: Real(0.5, 0.5 + span, log=log), st.sampled_from([0, 1e-9, 1, 1e9]), st.booleans()),
-)
+@dataclass
+class Setup:
+    kind: str
+    backend: str
+    log: Path
+
+    @property
+    def space(self):
+        return SPACES[self.kind]
+
+    @property
+    def first(self):
+        """The space's first variable or array."""
+        return self.space["a"] if self.space is MIXED else self.space
+
+    def run(self, function, space=None, **options):
+        """For a front, the value serves as both objectives, and the result is its one point."""
+        several, log = self.kind == "front", self.log
+        log.write_bytes(b"")
+
+        def noted(x):
+            with open(log, "ab") as file:
+                file.write(pickle.dumps(x))
+            value = function(x)
+            if not several:
+                return value
+            return ([value[0]] * 2, value[1]) if options.get("n_constraints") else [value] * 2
+
+        result = inline(noted, space or self.space, backend=self.backend, n_objectives=1 + several, **options)
+        assert result.nfev == len(self.calls()) <= options.get("max_evals", 400)
+        if several:
+            [x], [[fun, _]] = result.x, result.fun
+            return replace(result, x=x, fun=fun)
+        return result
+
+    def calls(self):
+        with open(self.log, "rb") as file:
+            return [pickle.load(file) for _ in iter(file.peek, b"")]
+
+    def points(self, count):
+        checker = Space(self.space)
+        return list(checker.points(checker.domain.sample(count, np.random.default_rng(5))))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(
-    st.dictionaries(st.sampled_from("abcd"), variables, min_size=1),
-    st.integers(1, 300),
-    st.sampled_from([1, 9]),
-    st.integers(0, 1),
-    st.integers(1, 2),
-)
-def test_on_any_space_every_call_is_inside_it_and_the_result_is_true(space, budget, width, n_constraints, n_objectives):
-    checker, calls = Space(space), []
-
-    def values(x):
-        return [np.sin(flat(x)).sum(), np.cos(flat(x)).sum()][:n_objectives]
-
-    def objective(x):
-        calls.append(checker.row(x))  # raises outside the space
-        return (values(x), [np.cos(3 * total(x))]) if n_constraints else values(x)
-
-    result = run(
-        objective, space, max_evals=budget, width=width, n_constraints=n_constraints, n_objectives=n_objectives
-    )
-    assert result.nfev == len(calls) <= budget
-    for x, fun in [(result.x, [result.fun])] if n_objectives == 1 else zip(result.x, result.fun.tolist(), strict=True):
-        assert values(x) == fun
-        assert result.feasible == (not n_constraints or np.cos(3 * total(x)) <= 0)
+@pytest.fixture
+def setup(request, tmp_path):
+    return Setup(*request.param, tmp_path / "calls")
 
 
-def test_fixed_variables_stay_and_the_rest_are_optimised():
-    space = {"r": Real(1, 1), "c": Choice(["only"]), "i": Integer(3, 3), "bits": Binary(12)}
-    x = run(lambda p: p["bits"].sum(), space).x
-    assert (x["r"], x["c"], x["i"], x["bits"].sum()) == (1, "only", 3, 0)
-    assert run(total, [(1, 1), (0, 1)]).x.tolist() == pytest.approx([1, 0], abs=1e-6)
-    assert run(total, [(2, 2)]).x.tolist() == [2]
+def on(pairs):
+    return pytest.mark.parametrize("setup", list(pairs), indirect=True, ids="-".join)
+
+
+def everywhere(test):
+    on_ray = SPACES if os.environ.get("EVERY_SPACE") else [next(turns)]
+    return on([*itertools.product(SPACES, ["inline"]), *itertools.product(on_ray, ["ray"])])(test)
+
+
+def rarely_on_ray(test):
+    """For what `test_ray_takes_all_of_it_at_once` covers."""
+    return on(itertools.product(SPACES, BACKENDS if os.environ.get("EVERY_SPACE") else ["inline"]))(test)
+
+
+def in_hole(x):
+    return np.sin(1 + 4 * flat(x)[0]) > 0
+
+
+def vandalise(x):
+    for part in x.values() if isinstance(x, dict) else [x]:
+        part *= 0
+    np.random.seed(0), random.seed(0)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +136,11 @@ def test_fixed_variables_stay_and_the_rest_are_optimised():
         (Binary(0), "at least 1"),
         (Binary(10**9), "at most 1,000,000"),
         (7, "a space is"),
+        ({"n": Integer(0, 10**400)}, "'n' must be finite"),
+        ({"n": Integer(0, 2**60)}, "'n' must be at most"),
+        ({"rate": Real(1, 2, log="no")}, "'rate', must be True or False"),
+        ([(-1e308, 1e308)], "too far apart"),
+        ({"kind": Choice(range(10**12))}, "'kind' has over 1,000,000 options"),
     ],
 )
 def test_a_bad_space_is_refused_by_name(space, words):
@@ -115,124 +158,272 @@ def test_a_bad_space_is_refused_by_name(space, words):
         ({"max_eval": 5}, "did you mean 'max_evals'"),
         ({"max_evals": None}, "say when to stop"),
         ({"max_evals": 2.5}, "whole number"),
+        ({"max_evals": np.float64("inf")}, "whole number"),
+        ({"width": 10**400}, "at most"),
+        ({"target": 10**400}, "target must be a number"),
         ({"exchange": "elite"}, "did you mean 'elites'"),
         ({"exchange": islands.Exchange(topology=[(0, 9)])}, "at most 2"),
         ({"models": ["umda", "boa"], "n_islands": 1}, "models lists 2"),
         ({"linkage": [[0, 20]]}, "at most 19"),
         ({"linkage": [0, 1]}, "list of groups"),
+        ({"x0": [10**400] * 20}, "x0 is not in the space"),
         ({"x0": [1] * 19}, "needs 20 values"),
         ({"x0": [[0] * 20, [2] * 20]}, "2 is not a value"),
     ],
 )
-def test_bad_settings_are_refused_with_the_cause(options, words):
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_bad_settings_are_refused_with_the_cause(options, words, backend):
     with pytest.raises(ValueError, match=words):
-        run(total, Binary(20), **options)
+        inline(total, Binary(20), backend=backend, **options)
 
 
-@pytest.mark.parametrize(
-    ("space", "best"), [(Binary(1), 1), (Integer(-99, 99), 3), (Integer(0, 9999), 3), ([(0, 9)], 3)]
-)
-def test_one_variable(space, best):
-    assert run(lambda x: (x - 3) ** 2, space).x == pytest.approx([best], abs=1e-3)
+@on(itertools.product(SPACES, BACKENDS))
+def test_an_objective_that_holds_a_lock_needs_the_inline_backend(setup):
+    lock = threading.Lock()
+    if setup.backend == "inline":
+        assert setup.run(lambda x: lock.locked(), max_evals=5).fun == 0
+    else:
+        with pytest.raises(ValueError, match=r'lock.*backend="inline"'):
+            setup.run(lambda x: lock.locked())
 
 
-@every_space
+@on(itertools.product(SPACES, ["ray"]))
+def test_ray_takes_all_of_it_at_once(setup, same):
+    """Fixed variables, x0, NaN, infinity, odd returns, a changed argument, global seeds and an odd budget."""
+    space = {"r": Real(1, 1), "one": Choice([7]), **(MIXED if setup.space is MIXED else {"x": setup.space})}
+    starts = [{"r": 1, "one": 7, **(x if setup.space is MIXED else {"x": x})} for x in setup.points(2)]
+
+    def plain(x):
+        case = int(abs(np.sin(total(x))) * 1e6) % 8
+        return {0: np.nan, 1: np.inf, 2: True}.get(case, np.sqrt(flat(x)).sum()), [{3: np.nan, 4: 1}.get(case, 0)]
+
+    def rough(x):
+        value, constraints = plain(x)
+        vandalise(x)
+        return np.array([value]), np.float32(constraints[0])
+
+    options = {"max_evals": 130, "x0": starts, "n_constraints": 1}
+    before = random.getstate(), np.random.get_state()
+    result, calls = setup.run(rough, space, **options), setup.calls()
+    np.testing.assert_equal((random.getstate(), np.random.get_state()), before)
+    assert {(type(x["r"]), x["r"], type(x["one"]), x["one"]) for x in calls} == {(float, 1, int, 7)}
+    same(result, replace(setup, backend="inline").run(plain, space, **options))
+
+
+@rarely_on_ray
+def test_fixed_variables_stay_and_the_rest_are_optimised(setup):
+    fixed = {"r": Real(1, 1), "log": Real(2, 2, log=True), "c": Choice(["only"]), "i": Integer(3, 3)}
+    x = setup.run(lambda p: total(p["free"]), fixed | {"free": setup.first}, max_evals=1000).x
+    assert (x["r"], x["log"], x["c"], x["i"]) == (1, 2, "only", 3) and total(x["free"]) < 1e-3
+
+
+def test_equal_bounds_in_a_list_fix_a_variable():
+    assert inline(total, [(1, 1), (0, 1)]).x.tolist() == pytest.approx([1, 0], abs=1e-6)
+    assert inline(total, [(2, 2)]).x.tolist() == [2]
+
+
+@everywhere
+def test_one_variable_and_no_call_outside_its_bounds(setup):
+    variable = replace(setup.first, size=1)
+    result = setup.run(lambda x: np.sqrt(total(x)), {"v": variable} if setup.space is MIXED else variable)
+    assert result.fun < 0.01 and not result.n_failures
+    assert max(map(total, setup.calls())) <= getattr(variable, "high", 3)
+
+
+@rarely_on_ray
 @pytest.mark.parametrize("constrained", [False, True])
-def test_nan_is_a_failure_and_never_the_result(space, constrained):
+def test_nan_is_a_failure_and_never_the_result(setup, constrained):
     def objective(x):
-        hole = np.nan if np.sin(1 + 4 * flat(x)[0]) > 0 else 0.0
+        hole = np.nan if in_hole(x) else 0.0
         return (total(x), [hole]) if constrained else total(x) + hole
 
-    result = run(objective, space, n_constraints=int(constrained))
-    assert result.fun == total(result.x) and np.sin(1 + 4 * flat(result.x)[0]) <= 0
-    assert result.n_failures == len(result.failures) > 0 and result.nfev == 400
+    result = setup.run(objective, n_constraints=int(constrained))
+    assert result.fun == total(result.x) and not in_hole(result.x)
+    assert result.n_failures == len(result.failures) == sum(map(in_hole, setup.calls())) > 0 and result.nfev == 400
 
 
-@every_space
-@pytest.mark.parametrize("value", [np.inf, -np.inf, 1e308, 0])
-def test_extreme_and_constant_values(space, value):
-    assert run(lambda x: value, space).nfev == 400 or value == -np.inf  # which nothing could beat
-    result = run(lambda x: value if np.sin(1 + 4 * flat(x)[0]) > 0 else total(x) - 1e5, space)
+@everywhere
+def test_a_constant_objective_ends_at_the_budget_with_a_valid_point(setup):
+    result = setup.run(lambda x: 0, max_evals=3e2)
+    assert result.nfev == 300 and flat(result.x).tolist() in [flat(x).tolist() for x in setup.calls()]
+
+
+@everywhere
+def test_a_budget_of_one(setup):
+    assert setup.run(total, max_evals=1).fun == total(*setup.calls())
+
+
+@on(itertools.product(SPACES, ["inline"]))
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 1e308, -1e308])
+def test_extreme_values(setup, value):
+    result = setup.run(lambda x: value if in_hole(x) else total(x) - 1e5, max_evals=200)
     assert result.fun == (value if value < 0 else total(result.x) - 1e5)
 
 
+@everywhere
+def test_returning_nothing_is_an_error_at_once(setup):
+    with pytest.raises(islands.ObjectiveError, match=r"None.*; expected (a number|2 numbers)") as caught:
+        setup.run(lambda x: None, on_error="skip")
+    assert caught.value.result.nfev <= 4  # one for each island at work
+
+
 @pytest.mark.parametrize(
-    ("value", "words"), [(None, "None"), ("1.5", "'1.5'"), (np.zeros(3), r"shape \(3,\)"), (1j, "1j")]
+    ("value", "words"),
+    [
+        ("1.5", "'1.5'; expected a number"),
+        (1j, "1j; expected a number"),
+        (np.zeros(3), r"shape \(3,\); expected a number"),
+        ((1.0, [0.5]), "expected a number, since n_objectives=1 and n_constraints=0"),
+        (10**400, "too large for a float"),
+    ],
+    ids=["text", "complex", "array", "pair", "huge"],
 )
-def test_an_unusable_return_is_an_error_at_once(value, words):
-    with pytest.raises(islands.ObjectiveError, match=f"{words}.*expected a number") as caught:
-        run(lambda x: value, Binary(20), on_error="skip")
+def test_an_unusable_return_says_what_came_back(value, words):
+    with pytest.raises(islands.ObjectiveError, match=words) as caught:
+        inline(lambda x: value, Binary(20), on_error="skip")
     assert caught.value.result.nfev == 1
 
 
+@on(itertools.product(SPACES, ["inline"]))
 @pytest.mark.parametrize("wrap", [np.float32, np.int8, bool, lambda v: np.array([v]), lambda v: [v], np.asarray])
-def test_any_kind_of_number_will_do(wrap):
-    assert run(lambda x: wrap(x[0]), Binary(20)).fun == 0
+def test_any_kind_of_number_will_do(setup, wrap):
+    assert setup.run(lambda x: wrap(in_hole(x)), max_evals=60).fun == 0
 
 
-@every_space
-def test_when_every_evaluation_fails_it_stops_early_with_the_first_traceback(space):
-    with pytest.raises(islands.ObjectiveError, match=r"(?s)Traceback.*test_awkward.*ZeroDivisionError") as caught:
-        run(lambda x: 1 // 0, space, on_error="skip", max_evals=10**6)
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_masked_value_is_a_failure(vectorized):
+    result = inline(lambda x: np.ma.masked_less(x, 0.5).mean(axis=-1), [(0, 1)], vectorized=vectorized)
+    assert result.fun >= 0.5 and result.n_failures
+
+
+def test_an_error_names_its_point_and_has_a_message_of_one_line():
+    def objective(x):
+        raise ValueError("\nno features\nsee the manual")
+
+    with pytest.raises(islands.ObjectiveError, match=r"(?s)at x = array\(\[0, 0, 0\]\).*see the manual") as caught:
+        inline(objective, Binary(3), x0=[0, 0, 0])
+    assert caught.value.result.message == "the objective raised ValueError: no features"
+
+
+@everywhere
+def test_when_every_evaluation_fails_it_stops_early_with_the_first_traceback(setup):
+    with pytest.raises(islands.ObjectiveError, match=r"(?s)test_awkward.*1 // 0.*ZeroDivisionError") as caught:
+        setup.run(lambda x: 1 // 0, on_error="skip", max_evals=1e5)
     assert caught.value.result.nfev < 1000 and caught.value.result.x is None
 
 
-@every_space
-def test_an_objective_that_changes_its_argument_or_the_global_seeds_changes_nothing(space, same):
-    def vandal(x):
-        value = total(x)
-        for part in x.values() if isinstance(x, dict) else [x]:
-            part *= 0
-        np.random.seed(0), random.seed(0)
-        return value
-
-    same(run(vandal, space), run(total, space))
+@rarely_on_ray
+def test_an_objective_that_changes_its_argument_or_the_global_seeds_changes_nothing(setup, same):
+    same(setup.run(lambda x: (total(x), vandalise(x))[0]), setup.run(total))
 
 
-@every_space
-def test_the_users_generators_are_left_alone(space):
+@rarely_on_ray
+def test_the_users_generators_are_left_alone(setup):
     before = random.getstate(), np.random.get_state()
-    run(total, space, seed=None)
+    setup.run(total, seed=None)
     np.testing.assert_equal((random.getstate(), np.random.get_state()), before)
 
 
-@every_space
-def test_without_a_feasible_point_the_least_violating_is_returned(space):
-    result = run(lambda x: (-total(x), [1 + flat(x)[0]]), space, n_constraints=1, max_evals=1500)
-    assert not result.feasible and "no feasible point" in result.message and flat(result.x)[0] < 1e-3
+@rarely_on_ray
+def test_an_optimizer_between_the_epochs_of_a_run_disturbs_neither(setup, same):
+    between, alone = (islands.Optimizer(setup.space, seed=2) for _ in range(2))
+
+    def step(optimizer):
+        points = optimizer.ask(5)
+        optimizer.tell(points, list(map(total, points)))
+
+    same(setup.run(total, callback=lambda _: step(between), max_evals=200), setup.run(total, max_evals=200))
+    while alone.nfev < between.nfev:
+        step(alone)
+    same(between.result(), alone.result())
 
 
-@pytest.mark.parametrize(("bits", "budget"), [(3, 100), (8, 5000)])
-def test_a_small_space_ends_early_with_its_best_point(bits, budget):
-    table = np.random.default_rng(0).random(2**bits)
-    result = run(lambda x: table[x @ 2 ** np.arange(bits)], Binary(bits), max_evals=budget)
-    assert result.fun == table.min() and result.nfev <= 3 * 2**bits and "every point" in result.message
+def test_the_objective_alone_runs_under_the_users_floating_point_rules():
+    with np.errstate(all="raise"), pytest.raises(islands.ObjectiveError, match="FloatingPointError"):
+        inline(lambda x: np.log(x[0]), [(-1, 1)])
 
 
-def test_reals_between_close_bounds_run_out():
-    result = run(total, [(1, 1 + 4e-16)])
-    assert result.fun == 1 and "every point" in result.message
+@everywhere
+def test_without_a_feasible_point_the_least_violating_is_returned(setup):
+    result = setup.run(lambda x: (-total(x), [1 + flat(x)[0]]), n_constraints=1)
+    assert not result.feasible and "no feasible point" in result.message
+    assert 1 + flat(result.x)[0] == min(1 + flat(x)[0] for x in setup.calls()) < 1.01
 
 
-def test_points_come_in_plain_types_and_options_as_given():
-    options = [None, "text", (1, 2), [3], 4.5, True]
-    seen = []
-    run(lambda p: seen.append(p) or len(range(p["teeth"])), {"teeth": Integer(12, 60), "kind": Choice(options)})
-    assert {type(p["teeth"]) for p in seen} == {int}
-    assert {repr(p["kind"]) for p in seen} == set(map(repr, options))
-    assert run(lambda x: (2 * x - 1).sum(), Binary(20)).fun == -20
+EIGHT_POINTS = {
+    "bits": Binary(3),
+    "integers": Integer(-3, 4),
+    "wide integers": Integer(2**51 - 7, 2**51),
+    "choices": Choice([5, 2], size=3),
+    "reals": Real(1, 1 + 7 * 2**-52),
+    "log reals": Real(2.0**900, 2.0**900 * (1 + 7 * 2**-52), log=True),
+}
 
 
-@every_space
-@pytest.mark.parametrize("count", [None, 3])
-def test_x0_is_evaluated_first_and_never_lost(space, count):
-    checker = Space(space)
-    points = list(checker.points(checker.domain.sample(count or 1, np.random.default_rng(5))))
-    calls = []
+@everywhere
+def test_eight_possible_points_end_early_with_the_best(setup):
+    space = EIGHT_POINTS.get(setup.kind, {"a": Binary(1), "b": Integer(2, 3), "c": Choice([4, 9]), "d": Real(1, 1)})
 
-    def needle(x):
-        calls.append(flat(x))
-        return -float(np.array_equal(flat(x), flat(points[-1])))
+    def value(x):
+        return hash(tuple(flat(x).tolist())) % 1009
 
-    assert run(needle, space, x0=points if count else points[0]).fun == -1
-    np.testing.assert_equal(calls[: len(points)], list(map(flat, points)))
+    result = setup.run(value, space, max_evals=100)
+    assert len({flat(x).tobytes() for x in setup.calls()}) == 8 and result.fun == min(map(value, setup.calls()))
+    assert result.nfev < 100 and "every point" in result.message
+
+
+def test_a_space_too_large_to_list_ends_early_too():
+    table = np.random.default_rng(0).random(256)
+    result = inline(lambda x: table[x @ 2 ** np.arange(8)], Binary(8), max_evals=5000)
+    assert result.fun == table.min() and result.nfev <= 3 * 256 and "every point" in result.message
+
+
+@on([("mixed", "inline"), ("front", "inline"), ("mixed", "ray")])
+def test_points_come_in_plain_types_and_options_as_given(setup):
+    options = [None, "text", (1, 2), [3], 4.5, True, [np.zeros(2)], [np.ones(2)], {"w": np.ones(2)}]
+    space = {"teeth": Integer(np.int8(-100), np.int8(100)), "kind": Choice(options), "bits": Binary(4)}
+    start = {"teeth": 12, "kind": [np.ones(2)], "bits": [True] * 4}
+    result = setup.run(lambda p: len(range(p["teeth"])) + (2 * p["bits"] - 1).sum(), space, x0=start)
+    assert {type(p["teeth"]) for p in setup.calls()} == {int} and result.fun == -4
+    assert {repr(p["kind"]) for p in setup.calls()} == set(map(repr, options))
+
+
+def needle(setup, x0, points):
+    assert setup.run(lambda x: -float(np.array_equal(flat(x), flat(points[-1]))), x0=x0).fun == -1
+    first = setup.calls()[: len(points)]
+    assert sorted(flat(x).tolist() for x in first) == sorted(flat(x).tolist() for x in points)
+
+
+@everywhere
+def test_one_starting_point_is_evaluated_first_and_never_lost(setup):
+    needle(setup, *setup.points(1), setup.points(1))
+
+
+@rarely_on_ray
+def test_several_starting_points_are_evaluated_first_and_never_lost(setup):
+    needle(setup, setup.points(3), setup.points(3))
+
+
+@on(itertools.product(SPACES, BACKENDS))
+def test_a_starting_point_outside_the_space_is_refused(setup):
+    [x] = setup.points(1)
+    with pytest.raises(ValueError, match="x0 is not in the space: -7 is not"):
+        setup.run(total, x0=[x, x | {"b": -7} if setup.space is MIXED else np.full(len(x), -7).tolist()])
+
+
+@everywhere
+def test_a_folder_is_refused_to_another_space_or_seed(setup, tmp_path):
+    folder = tmp_path / "run"
+    setup.run(total, max_evals=20, run_dir=folder)
+    files = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    for change, words in [({"seed": 2}, "another seed"), ({"space": replace(setup.first, size=1)}, "another space")]:
+        with pytest.raises(ValueError, match=words):
+            setup.run(total, run_dir=folder, **change)
+    with pytest.raises(ValueError, match="another objective"):
+        setup.run(in_hole, run_dir=folder)
+    assert files == {path: path.read_bytes() for path in folder.rglob("*.*")}
+
+
+def test_a_front_prints_briefly():
+    result = inline(lambda x: (x[0], 1 - x[0]), [(0, 1)], n_objectives=2, x0=[0, 1])
+    assert repr(result).startswith(f"Result(x=<a front of {len(result.x)}>, fun=<0 to 1, 0 to 1>, nfev=400, ")

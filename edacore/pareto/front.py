@@ -4,7 +4,7 @@ import numpy as np
 
 from edacore.kernels import kernel
 from edacore.pareto.spread import costs_of, cover
-from edacore.ranking import VIOLATION
+from edacore.ranking import COST, VIOLATION
 from edacore.task import Task
 
 MAX_POINTS, MIN_POINTS = 1000, 64
@@ -35,18 +35,18 @@ class Front:
         entered = 0
         while len(rows):
             size, grain = len(self.costs), self.grain.copy()
-            costs = np.concatenate([self.costs, costs_of(values, len(grain))])
+            known = np.concatenate([self.values[:size], values])
+            costs = known[:, COST : COST + len(grain)].copy()  # not `costs_of`, to which all huge costs are equal
             members = np.arange(len(costs))
             left, seen, count = _admit(costs, members, size, grain, self.capacity)
             if count:
-                members, costs = members[:left], costs[:left]
+                members = members[:left]
                 if left > self.capacity:
-                    kept, grain = cover(costs, self.capacity * 3 // 4)
-                    kept.sort()
-                    members, costs = members[kept], costs[kept]
+                    kept, grain = cover(costs_of(known[members], len(grain)), self.capacity * 3 // 4)
+                    members = members[np.sort(kept)]
                 self.rows = np.concatenate([self.rows[:size], rows[:seen]]).take(members, axis=0)
-                self.values = np.concatenate([self.values[:size], values[:seen]]).take(members, axis=0)
-                self.costs, self.grain = costs, grain
+                self.values = known.take(members, axis=0)
+                self.costs, self.grain = costs_of(self.values, len(grain)), grain
             rows, values, entered = rows[seen:], values[seen:], entered + count
         return entered
 

@@ -22,7 +22,7 @@ def frame(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ranked = np.where(ranked < HUGE, ranked - low, 0)
     whole, bulk = ranked.max(axis=0), ranked[len(ranked) - 1 - int(OUTLIERS * len(ranked))]
     extent = np.where(bulk > 1e-3 * whole, np.minimum(whole, 1.5 * bulk), whole)
-    return low, np.where(extent > 1 / HUGE, extent, np.where(low == 0, 1, np.abs(low)))
+    return low, np.where(extent > 1 / HUGE, extent, np.where(np.abs(low) > 1 / HUGE, np.abs(low), 1))
 
 
 def cover(costs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -59,6 +59,7 @@ class Desk:
     def exhausted(self) -> bool:
         return len(self.known.slots) >= self.task.domain.size
 
+    @np.errstate(all="ignore")
     def hand_out(self, count: int) -> list[Ticket]:
         # Values that come back one by one keep a batch waiting for its slowest, so it must be wider to fill the time.
         flight = max(count + 2 * len(self.out), self.least_width)
@@ -76,6 +77,7 @@ class Desk:
             self._from_models(tickets, count)
         return tickets
 
+    @np.errstate(all="ignore")
     def take_back(self, tickets: list[Ticket], values: np.ndarray, faults: list[Fault]) -> None:
         rows = np.array([ticket.row for ticket in tickets])
         shares: dict[tuple[int, str], list[int]] = {}

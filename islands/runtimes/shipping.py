@@ -3,6 +3,8 @@
 import collections
 import dataclasses
 import hashlib
+import io
+import marshal
 import os
 import pickle
 import site
@@ -13,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from islands.command import Command
 from islands.objective import Objective
@@ -29,8 +31,16 @@ def pickled(objective: Objective) -> bytes:
     module = sys.modules.get(getattr(objective.function, "__module__", ""))
     if module and not _importable(module):
         cloudpickle.register_pickle_by_value(module)
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, thing: object) -> object:
+            if isinstance(thing, CodeType):  # cloudpickle drops the file's name, and tracebacks would lose their lines
+                return marshal.loads, (marshal.dumps(thing),)
+            return super().reducer_override(thing)
+
     try:
-        return cloudpickle.dumps(objective)
+        Pickler(file := io.BytesIO()).dump(objective)
+        return file.getvalue()
     except Exception as error:
         raise ValueError(
             f'the objective cannot be sent to Ray ({error}); open such things inside it, or use backend="inline"'
@@ -39,8 +49,14 @@ def pickled(objective: Objective) -> bytes:
 
 def _importable(module: ModuleType) -> bool:
     """A test runner or a plug-in loader may have loaded it from a file that is not on the path."""
-    package, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
-    return not file or package in (*PACKAGES, "__main__") or PathFinder.find_spec(package) is not None
+    parts, path = module.__name__.split("."), sys.path
+    if not getattr(module, "__file__", None) or parts[0] in (*PACKAGES, "__main__"):
+        return True
+    for depth in range(len(parts)):  # another package on the path may have the same name, such as `tests`
+        if not (spec := PathFinder.find_spec(".".join(parts[: depth + 1]), path)):
+            return False
+        path = list(spec.submodule_search_locations or ())
+    return True
 
 
 @dataclass

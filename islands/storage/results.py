@@ -10,13 +10,12 @@ import numpy as np
 
 from edacore.linkage import Linkage
 from edacore.spaces import Block, Space
-from islands.result import Failure, IslandSummary, Migration, Result
+from islands.result import SCALARS, Failure, IslandSummary, Migration, Result
 from islands.storage import files, identity
 from islands.storage.plain import number, plain
 
 FORMAT = 1
 RUN, RESULT = "run.json", "result.json"
-SCALARS = ("nfev", "message", "feasible", "seed", "repeated", "n_failures")
 
 
 def load(run_dir: str | os.PathLike[str]) -> Result:
