@@ -1,5 +1,6 @@
 """The coordinator: between epochs it routes migrants, merges linkage and grants evaluations."""
 
+import collections
 import copy
 
 import numpy as np
@@ -88,21 +89,25 @@ class Coordinator:
 
     def _credit(self, reports: list[Report], exports: dict[int, Export]) -> None:
         # Each island is measured against the best before this epoch, so that its number gives it no advantage.
-        improvements = {report.island: gain(self.archive, report.rows, report.values) for report in reports}
+        credited = reports if self.allocation.adaptive and not self.noisy else []  # under noise a record is mostly luck
+        improvements = {report.island: gain(self.archive, report.rows, report.values) for report in credited}
         for report in reports:
             self.archive.add(report.rows, report.values)
             self.known_to[report.island].add(report.rows, report.values)
         promises = {island: export.promise for island, export in exports.items()}
-        self.allocation.observe(promises, {} if self.noisy else improvements)  # under noise a record is mostly luck
+        self.allocation.observe(promises, improvements)
 
     def _migrate(self) -> list[tuple[int, int, int, int]]:
         if self.exchange.topology_for(self.count) == "random":
             self.routes = routes("random", self.count, self.rng)
-        moves = []
+        moves, arrivals = [], collections.defaultdict(list)
         for source, export in self.held:
             for target in self.routes[source] if len(export.rows) else ():
-                self._post(target, Inbox(export.rows, export.values))
+                arrivals[target].append((export.rows, export.values))
                 moves.append((source, target, len(export.rows), self.known_to[target].add(export.rows, export.values)))
+        for target, parts in arrivals.items():  # at once, since an overfull mail is sorted at each delivery
+            rows, values = map(np.concatenate, zip(*parts, strict=True))
+            self._post(target, Inbox(rows, values))
         return moves
 
     def _merge_linkage(self) -> Linkage | None:

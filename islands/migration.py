@@ -56,6 +56,9 @@ class Exchange:
         check_name("exchange", given, ("both", "elites", "linkage", "none"))
         return cls(elites=given in ("both", "elites"), linkage=given in ("both", "linkage"))
 
+    def migrants_for(self, task: Task) -> int:
+        return self.migrants or (MIGRANTS if task.n_objectives == 1 else FRONT_MIGRANTS)
+
     def topology_for(self, count: int) -> Any:
         return self.topology if self.topology is not None else "full" if count <= 4 else "random"
 
@@ -77,7 +80,7 @@ class Emigration:
         keys = keys_of(export.rows)
         new = np.fromiter({key: at for at, key in enumerate(keys) if key not in self.sent}.values(), np.int64)
         new = new[export.values[new, VIOLATION] < np.inf]
-        count = self.exchange.migrants or (MIGRANTS if task.n_objectives == 1 else FRONT_MIGRANTS)
+        count = self.exchange.migrants_for(task)
         if self.exchange.select == "best":
             chosen = new[finest(export.values[new], count, task)]
         else:

@@ -17,13 +17,13 @@ import numpy as np
 
 from edacore.names import check_flag, check_name, whole_number
 from edacore.spaces import Space
+from edacore.threads import one_blas_thread
 from islands.archipelago import assemble
 from islands.asking.desk import Desk, Ticket
 from islands.asking.points import Recogniser
 from islands.ledger import Ledger
 from islands.objective import Fault, Objective
 from islands.result import Result
-from islands.runtimes.inline import one_blas_thread
 from islands.settings import MAX_WIDTH, Settings
 from islands.storage import files, identity, results, state
 
@@ -103,7 +103,7 @@ class Optimizer:
     @property
     def nfev(self) -> int:
         """How many values were told or offered."""
-        return sum(lane.paid for lane in self._desk.lanes)
+        return self._desk.told
 
     @property
     def surplus(self) -> int:

@@ -160,6 +160,24 @@ def test_a_timeout_stops_native_code_and_child_processes(tmp_path):
     assert soon(lambda: not any(map(living, (tmp_path / "pids").read_text().split())))
 
 
+def test_a_cheap_objective_that_hangs_late_fails_at_that_point_alone(tmp_path):
+    log, late = tmp_path / "log", []
+    run(objective(late.append), backend="inline")
+    hanging = late[1200].tobytes()
+
+    def hang(x):
+        time.sleep(60 * (x.tobytes() == hanging))
+
+    def fail(x):
+        if x.tobytes() == hanging:
+            raise TimeoutError
+
+    result = run(noting(log, hang), timeout=2, on_error="skip")
+    assert {failure.x.tobytes() for failure in result.failures} == {hanging}
+    assert (log.read_text().count("\n"), result.repeated) == (result.nfev, 0)
+    assert result.history == run(objective(fail), on_error="skip", backend="inline").history
+
+
 def test_an_error_shows_the_users_traceback_and_keeps_the_best():
     def simulate(x):
         if x[:6].all():
@@ -185,7 +203,7 @@ def test_an_interrupt_keeps_values_that_arrived_out_of_order(tmp_path, same):
 
     function, settings = noting(log, hang_once), {"models": ["umda"], "max_evals": 100}
     with pytest.raises(islands.Interrupted) as caught:
-        run(function, workers=2, timeout=100, run_dir=tmp_path / "run", **settings)
+        run(function, workers=2, timeout=100, resources={"CPU": 1}, run_dir=tmp_path / "run", **settings)
     assert caught.value.result.nfev == islands.load(tmp_path / "run").nfev == log.read_text().count("\n") - 1
     same(run(function, backend="inline", run_dir=tmp_path / "run", **settings), inline(**settings))
     assert log.read_text().count("\n") == 101

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from edacore.threads import one_blas_thread
+
 FARTHEST = 1e5  # a step without the constraints, where the ranges are 1
 SLACK = 1e-7  # how far a constraint yields, so that a step exists even where the constraints conflict
 
@@ -18,15 +20,24 @@ def constrained_step(
 
     Returns the step and the multipliers of `normals`. Raises LinAlgError if rounding has spoilt the Hessian.
     """
-    n, m = len(gradient), len(limits)
     step = -np.linalg.solve(hessian, gradient)
     bounds = np.concatenate([limits, high, -low])
     working = np.concatenate([normals @ step, step, -step]) > bounds
-    multipliers = np.zeros(len(bounds))
     if not working.any():
-        return step, multipliers[:m]
+        return step, np.zeros(len(limits))
+    import scipy.linalg  # noqa: F401  (only now, as it is slow to import; its own BLAS is then held to one thread too)
+
+    with one_blas_thread():
+        return _bounded_step(hessian, gradient, normals, bounds, working)
+
+
+def _bounded_step(
+    hessian: np.ndarray, gradient: np.ndarray, normals: np.ndarray, bounds: np.ndarray, working: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     from scipy.linalg import solve_triangular
 
+    (m, n), multipliers = normals.shape, np.zeros(len(bounds))
+    limits, high, low = bounds[:m], bounds[m : m + n], -bounds[m + n :]
     # The step is found as a correction to the free one, which must therefore not be vast.
     factor = np.linalg.cholesky(hessian + np.eye(n) * (np.abs(gradient).max() / FARTHEST))
     free = -solve_triangular(

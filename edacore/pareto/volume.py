@@ -25,7 +25,9 @@ def hypervolume(costs: np.ndarray, reference: np.ndarray) -> float:
     if len(reference) <= MAX_EXACT:
         return float(moocore.hypervolume(costs, ref=reference))
     extent = reference - costs.min(axis=0)
-    return _share_of_cube((reference - costs) / extent, _rays(len(reference))) * math.prod(extent.tolist())
+    return _share_of_cube(((reference - costs) / extent).astype(np.float32), _rays(len(reference))) * math.prod(
+        extent.tolist()
+    )
 
 
 @functools.cache
@@ -33,7 +35,7 @@ def _rays(m: int) -> np.ndarray:
     """For each axis, the inverse of that coordinate of points on the unit cube's far faces: a Latin hypercube."""
     levels = np.tile(np.arange(DIRECTIONS) + 0.5, (m, 1))
     points = np.random.default_rng(0).permuted(levels, axis=1)
-    return points.max(axis=0) / points
+    return (points.max(axis=0) / points).astype(np.float32)
 
 
 @kernel
@@ -43,7 +45,7 @@ def _share_of_cube(corners: np.ndarray, rays: np.ndarray) -> float:
     moocore's estimate draws its rays anew in every call, which takes far longer than this.
     """
     m, count = rays.shape
-    reach, inside = np.zeros(count), np.empty(count)
+    reach, inside = np.zeros(count, np.float32), np.empty(count, np.float32)
     for corner in corners:
         for ray in range(count):
             inside[ray] = 1.0
@@ -56,7 +58,7 @@ def _share_of_cube(corners: np.ndarray, rays: np.ndarray) -> float:
             reach[ray] = inside[ray] if inside[ray] > reach[ray] else reach[ray]
     total = 0.0
     for ray in range(count):
-        total += reach[ray] ** m
+        total += np.float64(reach[ray]) ** m
     return total / count
 
 

@@ -19,11 +19,11 @@ from islands.asking.surplus import Surplus
 from islands.ledger import Ledger
 from islands.memory import Memory, keys_of
 from islands.messages import Plan
-from islands.migration import FRONT_MIGRANTS, MIGRANTS
 from islands.objective import Fault
 from islands.result import Result
 
 MAX_KNOWN = 4096  # rows that an island may take from memory in one request
+FEW = 8  # islands that even the smallest request is shared among; more take turns, so that its cost stays level
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class Desk:
         self.known = Memory(self.task.no_rows(), self.task.no_values())
         self.out: dict[bytes, Ticket] = {}
         self.homecomers: list[tuple[int, np.ndarray, np.ndarray]] = []  # surplus told in this epoch, by payer
-        self.least_width, self.owed, self.turn, self.drawn = self.coordinator.width, 0, 0, 0
+        self.least_width, self.owed, self.turn, self.drawn, self.told = self.coordinator.width, 0, 0, 0, 0
         self.starts: collections.deque[np.ndarray] = collections.deque()
         plan = archipelago.plan
         if (starts := plan.orders[0].starts if plan.orders else None) is not None:
@@ -98,7 +98,7 @@ class Desk:
                 self._migrate(self.lanes, rows[own], values[own], len(own))
         self.known.learn(rows, values)
         self.surplus.note(rows, values)
-        self.owed -= len(tickets)
+        self.owed, self.told = self.owed - len(tickets), self.told + len(tickets)
 
     def accept(self, rows: np.ndarray, values: np.ndarray, faults: list[Fault]) -> None:
         """Points that nobody asked for."""
@@ -112,14 +112,16 @@ class Desk:
 
     def _from_islands(self, tickets: list[Ticket], count: int, flight: int) -> None:
         """Islands whose batches run short go first, so that those after them can widen theirs to make up for it."""
-        lanes = sorted(self.lanes, key=lambda lane: (round(lane.fullness, 1), lane.credit))
-        granted, credit = sum(lane.grant for lane in lanes) or 1, sum(max(lane.credit, 0) for lane in lanes)
-        for lane in lanes:
+        due = [self.funded.popleft() for _ in range(min(len(self.funded), max(count, FEW)))]
+        granted, credit = self.granted or 1, sum(max(lane.credit, 0) for lane in due)
+        for lane in sorted(due, key=lambda lane: (round(lane.fullness, 1), lane.credit)):
             need, own = count - len(tickets), max(lane.credit, 0)
             quota = round(need * own / credit) if credit else 0
             credit -= own
-            self._from_island(lane, tickets, quota, max(quota, math.ceil(flight * lane.grant / granted)))
-        for lane in sorted(lanes, key=lambda lane: -lane.credit) if len(tickets) < count else ():
+            if quota:
+                self._from_island(lane, tickets, quota, max(quota, math.ceil(flight * lane.grant / granted)))
+        self.funded.extend(lane for lane in due if lane.credit > 0)
+        for lane in sorted(self.lanes, key=lambda lane: -lane.credit) if len(tickets) < count else ():
             need = count - len(tickets)
             self._from_island(lane, tickets, need, max(need, math.ceil(flight * lane.grant / granted)))
 
@@ -175,7 +177,8 @@ class Desk:
 
     def _adopt(self, plan: Plan) -> None:
         self.ledger.note_plan(plan)
-        self.owed = sum(order.grant for order in plan.orders)
+        self.owed = self.granted = sum(order.grant for order in plan.orders)
+        self.funded = collections.deque(self.lanes[order.island] for order in plan.orders)  # with credit left
         for lane in self.lanes:
             lane.grant = lane.credit = 0
             lane.active = False
@@ -190,7 +193,7 @@ class Desk:
         for payer, rows, values in self.homecomers:
             groups[0 if shared else payer].append((rows, values))
         self.homecomers = []
-        most = self.coordinator.exchange.migrants or (MIGRANTS if self.task.n_objectives == 1 else FRONT_MIGRANTS)
+        most = self.coordinator.exchange.migrants_for(self.task)
         for payer, parts in groups.items():
             rows, values = map(np.concatenate, zip(*parts, strict=True))
             self._migrate(self.lanes if shared else [self.lanes[payer]], rows, values, most)

@@ -9,9 +9,11 @@ import itertools
 import math
 import os
 import pickle
+import select
 import socket
 import tempfile
 import time
+from collections.abc import Iterator
 from multiprocessing.connection import Client, Connection
 from typing import Any
 
@@ -19,7 +21,7 @@ import numpy as np
 import ray
 
 from islands.island import LiveIsland
-from islands.objective import Objective, Outcome
+from islands.objective import Objective, Outcome, timed_out
 from islands.receipts import Receipt
 from islands.runtimes.shifts import LONGEST_SHIFT
 
@@ -31,9 +33,18 @@ class HelperLost(Exception):
     pass
 
 
-def serve(address: str, objective: Objective) -> None:
+@contextlib.contextmanager
+def _losing_helpers() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError):
+        raise HelperLost from None
+
+
+def serve(address: str, number: int, objective: Objective) -> None:
     """Be a helper until the other end closes, which it may have done already."""
     with contextlib.suppress(EOFError, OSError), Client(address, "AF_UNIX") as line:
+        line.send(number)
         while True:
             line.send(objective.timed(line.recv(), LONGEST_SHIFT))
 
@@ -46,6 +57,8 @@ class Crew:
     def __init__(self, objective: Objective, helpers: list[Any], cost: float) -> None:
         self.objective, self.helpers, self.cost = objective, helpers, cost
         self.lines: list[Connection] = []
+        self.numbers: list[int] = []  # of the helper at the end of each line
+        self.hung: list[int] = []  # helpers that must be ended
         self.receipts: list[Receipt] = []  # of parts that lie beyond one that broke off
         self.extra_seconds = 0.0  # that the calls took, beyond the time that they were waited for
 
@@ -57,14 +70,17 @@ class Crew:
             self.door.bind(address)
             self.door.listen(len(self.helpers))
             self.door.setblocking(False)
-            self.services = [helper.answer.remote("serve", pickle.dumps([address]), []) for helper in self.helpers]
+            self.services = [
+                helper.answer.remote("serve", pickle.dumps([address, number]), [])
+                for number, helper in enumerate(self.helpers)
+            ]
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stack.close()
         try:
-            if self.services:
-                ray.get(self.services)
+            if services := [service for number, service in enumerate(self.services) if number not in self.hung]:
+                ray.get(services)
         except ray.exceptions.RayError:
             raise HelperLost from None
 
@@ -72,31 +88,37 @@ class Crew:
         """A part breaks off only at a fatal fault or after the longest shift, so the island's shift ends there too."""
         self._let_in()
         began, (own, *theirs) = time.monotonic(), self._parts(rows)
-        try:
+        with _losing_helpers():
             for line, part in zip(self.lines, theirs, strict=False):
                 line.send(part)
             whole, seconds = self.objective.timed(own, LONGEST_SHIFT)
             replies = [line.recv() for line in self.lines[: len(theirs)]]
-        except (EOFError, OSError):
-            raise HelperLost from None
         at = len(own)
         for part, (outcome, spent) in zip(theirs, replies, strict=True):
-            if len(whole.values) == at:
-                whole.values = np.concatenate([whole.values, outcome.values])
-                whole.faults += outcome.faults
-            else:
-                self.receipts.append(Receipt.of(self.island.index, self.island.evaluations + at, part, outcome))
-            whole.interrupted |= outcome.interrupted
+            whole = self._joined(whole, at, part, outcome)
             at, seconds = at + len(part), seconds + spent
         self.extra_seconds += seconds - (time.monotonic() - began)
         return whole
 
+    def _joined(self, whole: Outcome, at: int, part: np.ndarray, outcome: Outcome) -> Outcome:
+        """With the outcome of a part that starts `at` rows into the batch."""
+        if len(whole.values) == at:
+            whole.values = np.concatenate([whole.values, outcome.values])
+            whole.faults += outcome.faults
+        else:
+            self.receipts.append(Receipt.of(self.island.index, self.island.evaluations + at, part, outcome))
+        whole.interrupted |= outcome.interrupted
+        return whole
+
     def _let_in(self) -> None:
-        with contextlib.suppress(BlockingIOError):
+        if len(self.lines) == len(self.helpers):
+            return
+        with _losing_helpers(), contextlib.suppress(BlockingIOError):
             while len(self.lines) < len(self.helpers):
                 helper = self.door.accept()[0]
                 helper.setblocking(True)
                 self.lines.append(self.stack.enter_context(Connection(helper.detach())))
+                self.numbers.append(self.lines[-1].recv())
 
     def _parts(self, rows: np.ndarray) -> list[np.ndarray]:
         """The first is the island's own, and larger by what a trip costs. Past some number, more trips do not pay."""
@@ -109,3 +131,38 @@ class Crew:
         own = min(round((len(rows) + count * lead) / (count + 1)), len(rows) - count)
         cuts = [own + (len(rows) - own) * part // count for part in range(count + 1)]
         return [rows[start:end] for start, end in itertools.pairwise([0, *cuts])]
+
+
+class WatchedCrew(Crew):
+    """Only the helpers call the objective, each for one point at a time, so that a call that overruns is known."""
+
+    def __init__(self, objective: Objective, helpers: list[Any], cost: float, timeout: float) -> None:
+        super().__init__(objective, helpers, cost)
+        self.timeout = timeout
+
+    def evaluate(self, rows: np.ndarray, deadline: float) -> Outcome:
+        """A timeout outlasts the longest shift, so no call follows one."""
+        self._let_in()
+        while not self.lines:
+            if not select.select([self.door], [], [], LONGEST_SHIFT)[0] and ray.wait(self.services, timeout=0)[0]:
+                raise HelperLost
+            self._let_in()
+        began, points = time.monotonic(), rows[: len(self.lines), None]
+        with _losing_helpers():
+            for line, point in zip(self.lines, points, strict=False):
+                line.send(point)
+            replies = [self._reply(at, point, began) for at, point in enumerate(points)]
+        whole = replies[0][0]
+        for at, (outcome, _) in enumerate(replies[1:], 1):
+            whole = self._joined(whole, at, points[at], outcome)
+        self.extra_seconds += sum(seconds for _, seconds in replies) - (time.monotonic() - began)
+        return whole
+
+    def _reply(self, at: int, point: np.ndarray, began: float) -> tuple[Outcome, float]:
+        poller = select.poll()  # the line's own `poll` takes longer than a cheap call
+        poller.register(self.lines[at], select.POLLIN)
+        while not poller.poll(1000 * min(max(began + self.timeout - time.monotonic(), 0), 60)):
+            if time.monotonic() >= began + self.timeout:
+                self.hung.append(self.numbers[at])
+                return self.objective.failure(point, timed_out(self.timeout)), self.timeout
+        return self.lines[at].recv()

@@ -1,8 +1,9 @@
 """Everything in the caller's process."""
 
-import functools
-from typing import TYPE_CHECKING, Any
+import contextlib
+from typing import TYPE_CHECKING
 
+from edacore.threads import one_blas_thread
 from islands.archipelago import Archipelago
 from islands.coordinator import Coordinator
 from islands.island import LiveIsland
@@ -14,24 +15,13 @@ if TYPE_CHECKING:
     from islands.driver import Driver
 
 
-@functools.cache
-def _thread_pools() -> Any:  # finding them takes milliseconds
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> Any:
-    """Linear algebra rounds differently with another number of threads, so every backend uses one."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
 class InlineRuntime:
     """Without an objective, the islands go only as far as their receipts reach."""
 
     def __init__(self, archipelago: Archipelago, objective: Objective | None) -> None:
         self.archipelago, self.objective = archipelago, objective
-        self.threads = one_blas_thread()
+        self.stack = contextlib.ExitStack()
+        self.stack.enter_context(one_blas_thread())
 
     def work(self, driver: "Driver") -> None:
         for number in list(driver.course.open):
@@ -57,4 +47,4 @@ class InlineRuntime:
         return self.archipelago.islands, self.archipelago.coordinator
 
     def close(self) -> None:
-        self.threads.restore_original_limits()
+        self.stack.close()

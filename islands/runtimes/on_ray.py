@@ -1,7 +1,7 @@
 """The islands and the coordinator in Ray actors.
 
-A cheap objective is called inside its island's actor, with idle actors of its node as helpers. A costly one, or one
-that needs watching, fans out. The choice reads the clock, and changes nothing but the speed.
+A cheap objective is called inside its island's actor, with idle actors of its node as helpers, or with a timeout by the
+helpers alone. A costly one fans out. The choice reads the clock, and changes nothing but the speed.
 """
 
 import collections
@@ -124,6 +124,13 @@ class RayRuntime:
         settings = self.driver.settings
         return bool(settings.timeout or settings.resources or self.careful or not self.census.cores)
 
+    @property
+    def watchable(self) -> bool:
+        """Whether an island can keep the timeout of its helpers. A command keeps its own."""
+        settings = self.driver.settings
+        plain = not (settings.resources or settings.vectorized or isinstance(self.objective.function, Command))
+        return self.workers.private and plain and not self.careful and (settings.timeout or 0) > LONGEST_SHIFT
+
     def _wait(self) -> None:
         if self.workers.calls or self.workers.starts:
             self.workers.wait(POLL_SECONDS)
@@ -186,7 +193,7 @@ class RayRuntime:
     def _dispatch(self) -> None:
         self._house()
         cost = self.fan.cost.each
-        fanning = self.guarded or cost is None or cost >= COSTLY or self._outgrows_a_node(cost)
+        fanning = (self.guarded and not self.watchable) or cost is None or cost >= COSTLY or self._outgrows_a_node(cost)
         if not fanning:
             self.fan.queues.clear()
         due = self._by_host(number for number in self.driver.course.open if not self.fan.occupies(number))
@@ -194,7 +201,7 @@ class RayRuntime:
             self._fan_out(due, cost)
         else:
             assert cost
-            self._work_in_place(due, cost)
+            (self._work_watched if self.guarded else self._work_in_place)(due, cost)
         self.notices.watch_width(self.slots, cost, self.fan.demand() if fanning else sum(self.batches.values()))
 
     def _outgrows_a_node(self, cost: float) -> bool:
@@ -226,8 +233,7 @@ class RayRuntime:
         if crews and cost >= SHAREABLE and not self.objective.vectorized:
             hosts = self.workers.of[ISLAND]
             if now > self.began + WORTH_AN_ACTOR:
-                useful = sum(min(rows, rows * cost / TRIP_SECONDS / 4) for rows in self.batches.values())
-                self._hire(min(int(useful), self.slots) - len(hosts))
+                self._hire(self._useful_workers(cost) - len(hosts))
             spare = [worker for worker in self.workers.of[EVALUATOR] + hosts if worker.idle and worker not in due]
             for worker in spare[: free - len(crews)]:
                 if near := [crew for host, crew in crews.items() if host.node == worker.node]:
@@ -238,14 +244,32 @@ class RayRuntime:
                 seconds = min(seconds, 1.1 * max(min(others) - now, 0) + SHORTEST_SHIFT)
         for host, crew in crews.items():
             due[host].sort(key=lambda number: self.batches.get(number, 0))  # helpers come late, and need wide batches
-            self._start(crew, due[host], 1, "work", seconds, cost, self.driver.settings.keep_evaluations)
+            self._start_work(crew, due[host], seconds, cost)
+
+    def _work_watched(self, due: dict[Worker, list[int]], cost: float) -> None:
+        self._hire(max(self._useful_workers(cost), 1))
+        idle = [worker for worker in self.workers.of[EVALUATOR] if worker.idle]
+        hosts = [host for host in due if host.idle][: len(idle)]
+        for at, host in enumerate(hosts):
+            self._start_work(
+                [host, *idle[at :: len(hosts)]], due[host], min(LONGEST_SHIFT, self.driver.time_left()), cost
+            )
+
+    def _useful_workers(self, cost: float) -> int:
+        return min(int(sum(min(rows, rows * cost / TRIP_SECONDS / 4) for rows in self.batches.values())), self.slots)
+
+    def _start_work(self, crew: list[Worker], numbers: list[int], seconds: float, cost: float) -> None:
+        settings = self.driver.settings
+        self._start(crew, numbers, 1, "work", seconds, cost, settings.keep_evaluations, settings.timeout)
 
     def _start(self, crew: list[Worker], numbers: list[int], rows: int, method: str, *arguments: Any) -> None:
         todo = [self.driver.shift(number) for number in numbers]
-        call = Call(crew, functools.partial(self._worked, crew[0], todo), self._lost, rows)
+        call = Call(crew, functools.partial(self._worked, crew, todo), self._lost, rows)
         self.workers.call(call, method, self._arrivals(numbers), todo, *arguments)
 
-    def _worked(self, host: Worker, todo: list[Shift], answers: list[Worked]) -> None:
+    def _worked(self, crew: list[Worker], todo: list[Shift], answers: list[Worked]) -> None:
+        host, *helpers = crew
+        self.workers.drop([helpers[number] for number in answers[-1].hung])
         self.ends.pop(host, None)
         for shift, worked in zip(todo, answers, strict=False):
             done = worked.done

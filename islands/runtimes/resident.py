@@ -11,12 +11,12 @@ import cloudpickle
 import numpy as np
 import ray
 
+from edacore.threads import one_blas_thread
 from islands.island import LiveIsland
 from islands.messages import Plan, Report
 from islands.objective import Objective, Outcome
 from islands.runtimes import shifts
-from islands.runtimes.crew import Crew, HelperLost, serve
-from islands.runtimes.inline import one_blas_thread
+from islands.runtimes.crew import Crew, HelperLost, WatchedCrew, serve
 from islands.runtimes.shifts import Done, Shift
 
 
@@ -36,6 +36,7 @@ class Worked:
     calls: int = 0  # batches handed to the objective
     rows: int = 0
     paying: float = 0  # seconds in the objective, over all workers
+    hung: tuple[int, ...] = ()  # helpers whose call has overrun
 
 
 class Resident:
@@ -48,21 +49,21 @@ class Resident:
                 objective = replace(objective, tally=memoryview(mmap.mmap(file.fileno(), 0)).cast("q")[place:])
         self.objective: Objective = replace(objective, node=node)
         self.islands: dict[int, LiveIsland] = {}
-        one_blas_thread()
 
     def answer(self, method: str, message: bytes, helpers: list[Any]) -> bytes | None:
         """Messages are pickles of our own making, since Ray would hand arrays over read-only."""
         self.helpers = helpers
         try:
-            return cloudpickle.dumps(getattr(self, method)(*pickle.loads(message)))
+            with one_blas_thread():
+                return cloudpickle.dumps(getattr(self, method)(*pickle.loads(message)))
         except HelperLost:
             return None
 
     def evaluate(self, rows: np.ndarray, seconds: float) -> tuple[Outcome, float]:
         return self.objective.timed(rows, seconds)
 
-    def serve(self, address: str) -> None:
-        serve(address, self.objective)
+    def serve(self, address: str, number: int) -> None:
+        serve(address, number, self.objective)
 
     def apply(self, function: Any, *arguments: Any) -> Any:
         """For a study, whose actors make whole runs."""
@@ -78,12 +79,19 @@ class Resident:
         return worked
 
     def work(
-        self, arrivals: dict[int, Arrival], todo: list[Shift], seconds: float, cost: float, with_rows: bool
+        self,
+        arrivals: dict[int, Arrival],
+        todo: list[Shift],
+        seconds: float,
+        cost: float,
+        with_rows: bool,
+        timeout: float | None,
     ) -> list[Worked]:
         """Have islands call the objective here, one after another, for about `seconds` in all."""
         self._admit(arrivals)
         deadline, worked = time.monotonic() + seconds, []
-        with Crew(self.objective, self.helpers, cost) as crew:
+        common = self.objective, self.helpers, cost
+        with WatchedCrew(*common, timeout) if timeout else Crew(*common) as crew:
             for shift in todo:
                 island, began = self.islands[shift.island], time.monotonic()
                 crew.island, crew.receipts, crew.extra_seconds = island, [], 0
@@ -91,7 +99,7 @@ class Resident:
                 done = shifts.run(shift, island, till, deadline - began)
                 done.receipts = till.receipts(with_rows) + crew.receipts
                 rows, paying = sum(map(len, till.rows)), till.seconds + crew.extra_seconds
-                worked.append(Worked(done, time.monotonic() - began, len(till.rows), rows, paying))
+                worked.append(Worked(done, time.monotonic() - began, len(till.rows), rows, paying, tuple(crew.hung)))
                 if time.monotonic() > deadline or done.report.interrupted or any(f.fatal for f in done.report.faults):
                     break
         return worked
