@@ -65,6 +65,7 @@ FORMS = {
     "quoted cells": lambda text: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", ","),
     "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text.replace(" ", ",")),
     "Excel's sep line": lambda text: "sep=;\n" + text.replace(" ", ";"),
+    "wide digits": lambda text: text.replace("2", "\uff12"),
     "dash": lambda text: text.replace("-", "\u2013"),
     "upper case": str.upper,
     "long minus": lambda text: text.replace("-", "\u2212"),

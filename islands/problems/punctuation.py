@@ -23,10 +23,11 @@ def removed(text: str) -> bytes:
     text = _COMMENT_LINE.sub("\n", _SATLIB_END.sub("", "\n" + text))
     for comment in _COMMENTS:
         text = comment.sub("", text)
-    if not text.isascii():  # documents have long minus signs and no-break spaces
+    if not text.isascii():  # documents have long minus signs, no-break spaces and wide digits
         if _SEMICOLON_CELLS.search(text) or _OTHER_CELLS.search(text):
             text = _THOUSANDS_SPACE.sub("", text)
         text = re.sub(r"[^\S\x00-\x7f]", " ", text.replace("\u2212", "-").replace("\u2013", "-"))
+        text = re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), text)
     if _SEMICOLON_CELLS.search(text):  # the custom of countries that group thousands with spaces or points
         if " " in text:
             text = _SPACED_CELL.sub(lambda cell: cell[0].replace(" ", ""), text)
