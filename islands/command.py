@@ -1,6 +1,7 @@
 """An external program as the objective."""
 
 import copy
+import errno
 import os
 import re
 import shlex
@@ -20,6 +21,7 @@ from islands import warden
 from islands.objective import Failed, Unusable, timed_out
 
 OUTPUT_TAIL, ERROR_TAIL = 2**22, 2**12  # bytes that are read back
+SCRIPT_HINT = "a script must start with #! and an interpreter that exists, and have Unix line ends"
 
 
 class Command:
@@ -90,8 +92,11 @@ class Command:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
             try:
                 process = subprocess.Popen(arguments, cwd=folder, start_new_session=True, **streams)
-            except (FileNotFoundError, PermissionError) as error:
-                raise Unusable(f"cannot run {arguments[0]} on {os.uname().nodename}: {error.strerror}") from None
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, errno.EACCES, errno.ENOEXEC):  # a shortage may pass
+                    raise
+                hint = f"; {SCRIPT_HINT}" if shutil.which(arguments[0]) else ""
+                raise Unusable(f"cannot run {arguments[0]} on {os.uname().nodename}: {error.strerror}{hint}") from None
             with process, warden.watching(process.pid, folder):
                 try:
                     status = process.wait(self.timeout)

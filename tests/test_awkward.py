@@ -424,6 +424,15 @@ def test_a_folder_is_refused_to_another_space_or_seed(setup, tmp_path):
     assert files == {path: path.read_bytes() for path in folder.rglob("*.*")}
 
 
+@pytest.mark.parametrize("script", [b"echo 1\n", b"#!/bin/sh\r\necho 1\r\n", b"\xef\xbb\xbf#!/bin/sh\necho 1\n"])
+def test_a_script_that_cannot_start_is_an_error_at_once_that_names_the_cause(script, tmp_path):
+    (program := tmp_path / "sim").write_bytes(script)
+    program.chmod(0o755)
+    with pytest.raises(islands.ObjectiveError, match="must start with #!") as caught:
+        inline(islands.Command([program, "{x}"]), Binary(20), on_error="skip")
+    assert caught.value.result.nfev == 1
+
+
 def test_a_front_prints_briefly():
     result = inline(lambda x: (x[0], 1 - x[0]), [(0, 1)], n_objectives=2, x0=[0, 1])
     assert repr(result).startswith(f"Result(x=<a front of {len(result.x)}>, fun=<0 to 1, 0 to 1>, nfev=400, ")
