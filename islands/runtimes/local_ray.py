@@ -9,6 +9,7 @@ import functools
 import logging
 import os
 import random
+import secrets
 import subprocess
 import sys
 import threading
@@ -120,8 +121,17 @@ def _leave_out_dashboard(undo: contextlib.ExitStack) -> None:
         undo.enter_context(mock.patch.object(node.Node, name, _nothing))
 
 
+def _provide_token() -> None:
+    """Ray saves a new token in the home folder, and fails if it cannot. Its processes also take one from here."""
+    folder = os.path.expanduser("~/.ray")
+    can_save = os.access(folder if os.path.exists(folder) else os.path.dirname(folder), os.W_OK)
+    if not (can_save or "RAY_AUTH_TOKEN_PATH" in os.environ or os.path.exists(f"{folder}/auth_token")):
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+
+
 def _start(undo: contextlib.ExitStack) -> None:
     global _our_node, inherited
+    _provide_token()
     inherited = dict(os.environ)
     _leave_out_dashboard(undo)
     undo.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
