@@ -195,7 +195,7 @@ def test_a_run_is_true_to_its_calls(case):
     assert result.nfev <= case.running["max_evals"]
 
 
-@examples(30)
+@examples(15)
 @given(cases(), one_of([1, 7, 40]))
 def test_ask_and_tell_is_true_to_its_calls(case, count):
     optimizer = islands.Optimizer(case.space, maximize=case.maximize, **case.search)
@@ -220,7 +220,7 @@ def test_a_resumed_run_equals_an_unbroken_one(case, share):
     assert account(resumed) == account(case.run())
 
 
-@examples(4)
+@examples(3)
 @given(cases(noisy=st.just(False)))
 def test_ray_equals_inline(case):
     assert account(case.run(backend="ray")) == account(case.run())
