@@ -30,7 +30,7 @@ def find(name: str, task: Task) -> Entry:
     raise ValueError(f"{name} cannot serve this problem: {reason}. These can: {', '.join(able) or 'none'}")
 
 
-def build(name: str, task: Task, rng: np.random.Generator, **options: Any) -> Search:
+def build(name: str, task: Task, rng: np.random.Generator, /, **options: Any) -> Search:
     return find(name, task).build(task, rng, **options)
 
 

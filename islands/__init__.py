@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from edacore.spaces import Binary, Choice, Integer, Real
 from islands.api import load, maximize, minimize
-from islands.command import Command
 from islands.errors import Interrupted, ObjectiveError, SaveError
-from islands.migration import Exchange
+from islands.evaluation.command import Command
+from islands.exchange import Exchange
 from islands.result import Result
 from islands.settings import Island
 

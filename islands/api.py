@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any
 from edacore import kernels
 from edacore.spaces import Space
 from islands.adapters import adapted
-from islands.archipelago import Archipelago, assemble
-from islands.command import Command
-from islands.course import Course
+from islands.archipelago.assembly import Archipelago, assemble
+from islands.archipelago.course import Course
+from islands.archipelago.ledger import Ledger
 from islands.display import Display
-from islands.driver import Driver
+from islands.driving.driver import Driver, Runtime
 from islands.errors import SaveError
-from islands.ledger import Ledger
-from islands.objective import Objective
+from islands.evaluation.command import Command
+from islands.evaluation.objective import Objective
 from islands.result import Result
 from islands.runtimes import shipping
-from islands.runtimes.base import Runtime
 from islands.runtimes.inline import InlineRuntime
 from islands.settings import Settings
 

@@ -18,11 +18,11 @@ import numpy as np
 from edacore.names import check_flag, check_name, whole_number
 from edacore.spaces import Space
 from edacore.threads import one_blas_thread
-from islands.archipelago import assemble
+from islands.archipelago.assembly import assemble
+from islands.archipelago.ledger import Ledger
 from islands.asking.desk import Desk, Ticket
 from islands.asking.points import Recogniser
-from islands.ledger import Ledger
-from islands.objective import Fault, Objective
+from islands.evaluation.objective import Fault, Objective
 from islands.result import Result
 from islands.settings import MAX_WIDTH, Settings
 from islands.storage import files, identity, results, state

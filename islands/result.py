@@ -78,7 +78,7 @@ class Result:
 
     def plot(self) -> "Figure":
         """Progress and evaluation shares per island, and the merged linkage; with several objectives, the front."""
-        from islands.plots import overview
+        from islands.reports.plots import overview
 
         return overview(self)
 

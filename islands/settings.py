@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edacore.names import as_float, check_flag, check_name, whole_number
-from islands.migration import Exchange
+from islands.exchange import Exchange
 
 MAX_ISLANDS = 4096
 MAX_WIDTH = 2**20
@@ -28,7 +28,7 @@ class Island:
     name: str
     options: dict[str, Any]
 
-    def __init__(self, name: str, **options: Any) -> None:
+    def __init__(self, /, name: str, **options: Any) -> None:
         self.name, self.options = name, options
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import islands
 from islands import problems
-from islands.allocation import Allocation
-from islands.topology import routes
+from islands.archipelago.allocation import Allocation
+from islands.archipelago.topology import routes
 
 NK = problems.load("nk3:30")
 MIXED = ["umda", "comit", "ecga", "boa", "linkage-tree"]

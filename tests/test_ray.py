@@ -12,7 +12,7 @@ import pytest
 import ray
 
 import islands
-from islands import driver
+from islands.driving import driver
 
 BITS = islands.Binary(40)
 

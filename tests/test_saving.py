@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import islands
-from islands import driver
+from islands.driving import driver
 from islands.storage import folder, state
 
 BITS = islands.Binary(40)
@@ -64,7 +64,7 @@ def fail():
 @pytest.fixture(params=[0, 1000], ids=["checkpoints", "journal"])
 def _either_way(request, monkeypatch):
     monkeypatch.setattr(driver, "CHECKPOINT_SECONDS", request.param)
-    monkeypatch.setattr("islands.pace.SHARE", 1)
+    monkeypatch.setattr("islands.driving.pace.SHARE", 1)
 
 
 @pytest.mark.parametrize("models", [None, ["umda", "ecga", "linkage-tree"]])

@@ -17,9 +17,9 @@ import islands
 from edacore import catalogue, ranking
 from edacore.spaces import Space
 from edacore.task import Task
-from islands.archipelago import assemble
-from islands.messages import Order
-from islands.objective import Objective
+from islands.archipelago.assembly import assemble
+from islands.archipelago.messages import Order
+from islands.evaluation.objective import Objective
 from islands.settings import Settings
 from islands.storage import state
 from islands.version import fingerprint
@@ -82,7 +82,14 @@ def test_what_is_not_plain_data_is_refused(thing):
 
 
 @pytest.mark.parametrize(
-    "name", ["json:loads", "edacore.kernels:os.getcwd", "edacore.kernels:Path", "islands.command:Command", "edacore:no"]
+    "name",
+    [
+        "json:loads",
+        "edacore.kernels:os.getcwd",
+        "edacore.kernels:Path",
+        "islands.evaluation.command:Command",
+        "edacore:no",
+    ],
 )
 def test_names_resolve_only_to_our_mathematics(name):
     file = io.BytesIO()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from edacore.spaces import Space
 from islands import Exchange, Integer, Island
-from islands.archipelago import assemble
+from islands.archipelago.assembly import assemble
 from islands.cli import job_file, study_file
 from islands.settings import Settings
 from islands.studies import arms, cases

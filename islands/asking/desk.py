@@ -13,13 +13,13 @@ import numpy as np
 from edacore.archive import finest
 from edacore.ranking import VIOLATION
 from edacore.spaces import Space
-from islands.archipelago import Archipelago
+from islands.archipelago.assembly import Archipelago
+from islands.archipelago.ledger import Ledger
+from islands.archipelago.memory import Memory, keys_of
+from islands.archipelago.messages import Plan
 from islands.asking.lane import Lane
 from islands.asking.surplus import Surplus
-from islands.ledger import Ledger
-from islands.memory import Memory, keys_of
-from islands.messages import Plan
-from islands.objective import Fault
+from islands.evaluation.objective import Fault
 from islands.result import Result
 
 MAX_KNOWN = 4096  # rows that an island may take from memory in one request

@@ -7,11 +7,11 @@ import numpy as np
 
 from edacore.archive import archive_for
 from edacore.search.base import Inbox
-from islands.island import MAX_FAULTS, LiveIsland
-from islands.memory import keys_of
-from islands.messages import Report
-from islands.migration import joined
-from islands.objective import Fault, Outcome
+from islands.archipelago.island import MAX_FAULTS, LiveIsland
+from islands.archipelago.memory import keys_of
+from islands.archipelago.messages import Report
+from islands.archipelago.migration import joined
+from islands.evaluation.objective import Fault, Outcome
 
 
 class Lane:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from edacore.spaces import Block, Space
-from islands.memory import keys_of
+from islands.archipelago.memory import keys_of
 
 
 class Recogniser:

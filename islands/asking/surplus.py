@@ -14,7 +14,7 @@ from edacore.ranking import COST, VIOLATION
 from edacore.search.base import Search
 from edacore.search.populations.sizing import Sizing
 from edacore.task import Task
-from islands.memory import keys_of
+from islands.archipelago.memory import keys_of
 
 ELITE, FRONT_ELITE = 32, 128  # best told points that are kept, with one objective and with several
 NEIGHBOURS = 8  # on a front, that one model is fitted to

@@ -10,12 +10,12 @@ from islands.api import optimise
 from islands.cli.functions import load_function
 from islands.cli.job_file import Job, read
 from islands.cli.spelling import spelt, with_objects
+from islands.problems.problem import PRECISION
 from islands.problems.text import suffix
 from islands.result import Result
 from islands.settings import Settings
 from islands.storage.plain import plain
 
-REAL_PRECISION = 1e-8
 DEFAULT_BUDGET = 1_000_000
 PROBLEM_OPTIONS: tuple[str, ...] = ("format", "instance", "bits", "maximize")
 
@@ -60,6 +60,6 @@ def _known(spec: str, own: dict[str, Any], options: dict[str, Any]) -> Job:
     known = problems.load(spec, **own)
     counts = {"n_objectives": known.n_objectives, "n_constraints": known.n_constraints}
     target = known.optimum
-    if target is not None and isinstance(known.space, list):  # reals come close to it, and seldom closer
-        target += REAL_PRECISION
+    if target is not None and isinstance(known.space, list):
+        target += PRECISION
     return Job(known.objective, known.space, known.maximize, {"target": target, "vectorized": True, **counts})

@@ -11,7 +11,7 @@ from islands.cli.functions import load_function
 from islands.cli.space_table import space_of
 from islands.cli.spelling import portable_path, run_folder, with_objects
 from islands.cli.toml_file import opened
-from islands.command import Command
+from islands.evaluation.command import Command
 from islands.settings import Settings
 
 SOURCES = ("objective", "command")

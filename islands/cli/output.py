@@ -36,5 +36,7 @@ def _print(result: Result, as_json: bool) -> None:
         fields["x"] = fields["fun"] = f"{len(result.fun):,} points on the front; --json prints them"
     elif float(result.fun).is_integer() and abs(result.fun) < 2**53:
         fields["fun"] = int(result.fun)
+    if result.n_failures:
+        fields["nfev"] = f"{result.nfev}, of which {result.n_failures} failed; the first: {result.failures[0].error}"
     for name in ("message", "fun", "nfev", "feasible", "seed", "x"):
         print(f"{name:9}{fields[name]}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edacore.names import check_name, naming
-from islands.migration import Exchange
+from islands.exchange import Exchange
 from islands.settings import Island
 
 # Keys whose values are names of ours. The user's own names, of variables, options and arms, keep their case.
@@ -62,6 +62,4 @@ def _island(entry: Any) -> Any:
     options = spelt(entry)
     if "name" not in options:
         raise ValueError(f"{entry} lacks the key name")
-    for key in options.keys() & {"self", "task", "rng"}:  # these would collide with the arguments that build a model
-        raise ValueError(f"no model has the option {key}")
     return Island(_name(options.pop("name")), **options)

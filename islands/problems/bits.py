@@ -7,14 +7,14 @@ from numpy.random import RandomState  # its stream is frozen, so a seed names on
 
 from edacore.names import whole_number
 from islands.problems.objectives import Hierarchy, Pairs, Tables
-from islands.problems.problem import Objective
+from islands.problems.problem import Vectorized
 
 MAX_NK_ENTRIES = 2**25
 MAX_NK_STEPS = 2**29  # of dynamic programming: a second or two
 MAX_ISING_SIDE = 12
 
 
-class OneMax(Objective):
+class OneMax(Vectorized):
     def __init__(self, n: int) -> None:
         self.n = n
 
@@ -27,15 +27,15 @@ class LeadingOnes(OneMax):
         return super().evaluate(np.minimum.accumulate(rows, axis=1))
 
 
-def onemax(n: int) -> tuple[Objective, float]:
+def onemax(n: int) -> tuple[Vectorized, float]:
     return OneMax(n), n
 
 
-def leadingones(n: int) -> tuple[Objective, float]:
+def leadingones(n: int) -> tuple[Vectorized, float]:
     return LeadingOnes(n), n
 
 
-def trap(n: int, k: int, seed: int) -> tuple[Objective, float]:
+def trap(n: int, k: int, seed: int) -> tuple[Vectorized, float]:
     """Blocks of k shuffled variables. A block with u ones scores k if u is k, and else k - 1 - u."""
     if n % whole_number("K of trapK", k, least=2):
         raise ValueError(f"the size of trap{k} must be a multiple of {k}, not {n}")
@@ -43,7 +43,7 @@ def trap(n: int, k: int, seed: int) -> tuple[Objective, float]:
     return Tables(n, blocks, np.ones(k), np.tile([*range(k - 1, -1, -1), k], (n // k, 1))), n
 
 
-def nk(n: int, k: int, seed: int) -> tuple[Objective, float | None]:
+def nk(n: int, k: int, seed: int) -> tuple[Vectorized, float | None]:
     """The sum of n random tables in [0, 1), each on one variable and the next k around a ring."""
     whole_number(f"the size of nk{k}", n, least=whole_number("K of nkK", k, least=0, most=20) + 1)
     whole_number(f"the size of nk{k}", n, most=MAX_NK_ENTRIES >> (k + 1))
@@ -63,13 +63,13 @@ def _best_on_ring(tables: np.ndarray) -> float:
     return best.diagonal().max()
 
 
-def hiff(n: int) -> tuple[Objective, float]:
+def hiff(n: int) -> tuple[Vectorized, float]:
     """Hierarchical if-and-only-if (Watson, Hornby and Pollack, 1998): each uniform block scores its size."""
     sizes = _block_sizes("hiff", n, 2)
     return Hierarchy(n, np.outer(sizes, [1, 0, 1]), base=float(n)), n * (len(sizes) + 1)
 
 
-def htrap(n: int) -> tuple[Objective, float]:
+def htrap(n: int) -> tuple[Vectorized, float]:
     """Pelikan's hierarchical trap: traps of 3, scaled by block size, where zeros tie with ones except at the root."""
     sizes = _block_sizes("htrap", n, 3)
     tables = np.outer(sizes, [1, 0.5, 0, 1])
@@ -84,7 +84,7 @@ def _block_sizes(name: str, n: int, arity: int) -> np.ndarray:
     return float(arity) ** np.arange(1, levels + 1)
 
 
-def ising(n: int, seed: int) -> tuple[Objective, float | None]:
+def ising(n: int, seed: int) -> tuple[Vectorized, float | None]:
     """The energy of a square torus of spins, with couplings of +1 or -1 to the right and below."""
     side = max(3, round(math.sqrt(n)))
     if side**2 != n:

@@ -9,11 +9,11 @@ import numpy as np
 from edacore.names import check_name, whole_number
 from edacore.spaces import MAX_VARIABLES, Binary
 from islands.problems import bits, fronts, reals
-from islands.problems.problem import Objective, Problem
+from islands.problems.problem import Problem, Vectorized
 
 
 class OnBits(NamedTuple):
-    build: Callable[..., tuple[Objective, float | None]]
+    build: Callable[..., tuple[Vectorized, float | None]]
     size: int
     random: bool = False
     maximize: bool = True
@@ -66,7 +66,7 @@ BUILT_IN: dict[str, OnBits | OnReals] = {
 }
 
 
-class Formula(Objective):
+class Formula(Vectorized):
     dtype = np.float64
 
     def __init__(self, n: int, function: Callable[[np.ndarray], Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edacore.kernels import kernel
-from islands.problems.problem import Objective
+from islands.problems.problem import Vectorized
 
 INDEX = np.uint32  # Numba spends no time on negative indices when they are unsigned
 
@@ -20,7 +20,7 @@ def _without_decimals(weights: np.ndarray) -> tuple[np.ndarray, float]:
     return np.array(weights, float, order="C"), 1.0
 
 
-class Tables(Objective):
+class Tables(Vectorized):
     """The sum over terms t of `tables[t, x[variables[t]] @ strides]`."""
 
     def __init__(self, n: int, variables: np.ndarray, strides: np.ndarray, tables: np.ndarray) -> None:
@@ -47,7 +47,7 @@ def _sum_tables(
         values[row] = total
 
 
-class Pairs(Objective):
+class Pairs(Vectorized):
     """The sum over pairs p of `weights[p] * table[2 * x[i] + x[j]]`, where (i, j) is `pairs[p]`."""
 
     CUT = (0, 1, 1, 0)
@@ -75,7 +75,7 @@ def _sum_pairs(
         values[row] = total / scale
 
 
-class Clauses(Objective):
+class Clauses(Vectorized):
     """The weight of the unsatisfied clauses. Those of infinite weight are hard: their count is one constraint."""
 
     def __init__(self, n: int, literals: np.ndarray, lengths: np.ndarray, weights: np.ndarray) -> None:
@@ -113,7 +113,7 @@ def _sum_clauses(
         values[row], violated[row, 0] = total / scale, count
 
 
-class Hierarchy(Objective):
+class Hierarchy(Vectorized):
     """A tree with the bits as leaves. A node whose children are all 0 or all 1 stands for that bit, any other for none.
 
     A node at `level` whose children all stand for bits, u of them ones, adds `tables[level, u]` to `base`.
@@ -147,7 +147,7 @@ def _sum_hierarchy(rows: np.ndarray, tables: np.ndarray, base: float, nodes: np.
         values[row] = total
 
 
-class Knapsack(Objective):
+class Knapsack(Vectorized):
     """The profit, and by how much each capacity is exceeded."""
 
     dtype = np.float64

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from edacore.spaces import Binary
 
+PRECISION = 1e-8  # how near a known optimum on real variables counts as reaching it
 
-class Objective:
+
+class Vectorized:
     """A function of `n` variables that takes a row per point, or one point. Subclasses define `evaluate`."""
 
     dtype: type = np.int64
@@ -40,7 +42,7 @@ class Problem:
     """An objective with its space and sense. `optimum` is a value that no point beats, where one is known."""
 
     name: str
-    objective: Objective
+    objective: Vectorized
     space: Binary | list[tuple[float, float]]
     maximize: bool = False
     optimum: float | None = None

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from edacore.linkage import Linkage
-from islands import plots
+from islands.reports import plots
 from islands.reports.drawing import Maker, colour, label, scale_to
 from islands.result import Result
 

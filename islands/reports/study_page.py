@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from islands.reports import wording
 from islands.reports.markup import document, folded, image, table, text
 from islands.reports.numbers import count, number
-from islands.studies import wording
 from islands.studies.study import Study
 
 FIGURES = {

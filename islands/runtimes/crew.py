@@ -20,10 +20,10 @@ from typing import Any
 import numpy as np
 import ray
 
-from islands.island import LiveIsland
-from islands.objective import Objective, Outcome, timed_out
-from islands.receipts import Receipt
-from islands.runtimes.shifts import LONGEST_SHIFT
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.shifts import LONGEST_SHIFT
+from islands.evaluation.objective import Objective, Outcome, timed_out
+from islands.evaluation.receipts import Receipt
 
 TRIP_SECONDS = 0.0001  # about what it costs to hand rows to a helper and get their values back
 ARRIVAL_SECONDS = 0.002  # between looks for helpers that have yet to arrive

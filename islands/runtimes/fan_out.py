@@ -5,18 +5,15 @@ import functools
 import math
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from islands.command import Command
-from islands.objective import Objective, Outcome, timed_out
-from islands.receipts import Receipt
-from islands.runtimes.shifts import LONGEST_SHIFT
+from islands.archipelago.shifts import LONGEST_SHIFT
+from islands.driving.driver import Driver
+from islands.evaluation.command import Command
+from islands.evaluation.objective import Objective, Outcome, timed_out
+from islands.evaluation.receipts import Receipt
 from islands.runtimes.workers import Call, Loss, Worker, Workers
-
-if TYPE_CHECKING:
-    from islands.driver import Driver
 
 COSTLY = 0.02  # seconds of one evaluation, beside which a trip through the driver is small
 CRASHES, LOSSES = 3, 10  # of a point's process, or of that or its node, before the point counts as failed
@@ -56,7 +53,7 @@ class Chunk:
 
 
 class FanOut:
-    def __init__(self, driver: "Driver", objective: Objective, workers: Workers) -> None:
+    def __init__(self, driver: Driver, objective: Objective, workers: Workers) -> None:
         self.driver, self.objective, self.workers = driver, objective, workers
         self.queues: dict[int, collections.deque[Chunk]] = {}  # by island; none is empty
         self.flying: collections.Counter[int] = collections.Counter()

@@ -1,18 +1,15 @@
 """Everything in the caller's process."""
 
 import contextlib
-from typing import TYPE_CHECKING
 
 from edacore.threads import one_blas_thread
-from islands.archipelago import Archipelago
-from islands.coordinator import Coordinator
-from islands.island import LiveIsland
-from islands.messages import Plan, Report
-from islands.objective import Objective
-from islands.runtimes import shifts
-
-if TYPE_CHECKING:
-    from islands.driver import Driver
+from islands.archipelago import shifts
+from islands.archipelago.assembly import Archipelago
+from islands.archipelago.coordinator import Coordinator
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.messages import Plan, Report
+from islands.driving.driver import Driver
+from islands.evaluation.objective import Objective
 
 
 class InlineRuntime:
@@ -23,7 +20,7 @@ class InlineRuntime:
         self.stack = contextlib.ExitStack()
         self.stack.enter_context(one_blas_thread())
 
-    def work(self, driver: "Driver") -> None:
+    def work(self, driver: Driver) -> None:
         for number in list(driver.course.open):
             island = self.archipelago.islands[number]
             if self.objective is None:

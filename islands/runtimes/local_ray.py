@@ -21,7 +21,7 @@ from unittest import mock
 import ray
 from ray._private import node, ray_constants, services, state, utils, worker
 
-from islands import warden
+from islands.evaluation import warden
 
 _our_node: str | None = None
 inherited: dict[str, str] = {}  # the environment that the private Ray's workers start with

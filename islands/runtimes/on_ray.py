@@ -11,28 +11,26 @@ import math
 import os
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 
-from islands.archipelago import Archipelago
-from islands.command import Command
-from islands.coordinator import Coordinator
-from islands.island import LiveIsland
-from islands.messages import Plan, Report
-from islands.objective import Objective
+from islands.archipelago.assembly import Archipelago
+from islands.archipelago.coordinator import Coordinator
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.messages import Plan, Report
+from islands.archipelago.shifts import LONGEST_SHIFT, Shift
+from islands.driving.driver import Driver
+from islands.evaluation.command import Command
+from islands.evaluation.objective import Objective
 from islands.runtimes import cluster, local_ray, tenants
 from islands.runtimes.crew import TRIP_SECONDS
 from islands.runtimes.fan_out import COSTLY, FanOut
 from islands.runtimes.notices import Notices
 from islands.runtimes.resident import Arrival, Worked
-from islands.runtimes.shifts import LONGEST_SHIFT, Shift
 from islands.runtimes.shipping import Parcel
 from islands.runtimes.tenants import Tenant
 from islands.runtimes.workers import COORDINATOR, EVALUATOR, ISLAND, Call, Loss, Worker, Workers
-
-if TYPE_CHECKING:
-    from islands.driver import Driver
 
 POLL_SECONDS = 0.1
 GRACE_SECONDS = 1.0  # for the calls under way, after an interrupt or a fatal fault
@@ -42,7 +40,7 @@ SHORTEST_SHIFT = 0.002  # seconds
 
 
 class RayRuntime:
-    def __init__(self, archipelago: Archipelago, objective: Objective, shipped: bytes, driver: "Driver") -> None:
+    def __init__(self, archipelago: Archipelago, objective: Objective, shipped: bytes, driver: Driver) -> None:
         self.driver, self.objective, settings = driver, objective, driver.settings
         self.islands = [Tenant.of(island) for island in archipelago.islands]
         self.coordinator = Tenant.of(archipelago.coordinator)
@@ -67,7 +65,7 @@ class RayRuntime:
             self.began = time.monotonic()
             self.stack = stack.pop_all()
 
-    def work(self, driver: "Driver") -> None:
+    def work(self, driver: Driver) -> None:
         self.careful, give_up = False, math.inf
         while True:
             if not driver.stopping:

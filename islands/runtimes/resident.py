@@ -12,12 +12,12 @@ import numpy as np
 import ray
 
 from edacore.threads import one_blas_thread
-from islands.island import LiveIsland
-from islands.messages import Plan, Report
-from islands.objective import Objective, Outcome
-from islands.runtimes import shifts
+from islands.archipelago import shifts
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.messages import Plan, Report
+from islands.archipelago.shifts import Done, Shift
+from islands.evaluation.objective import Objective, Outcome
 from islands.runtimes.crew import Crew, HelperLost, WatchedCrew, serve
-from islands.runtimes.shifts import Done, Shift
 
 
 @dataclass

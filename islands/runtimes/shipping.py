@@ -17,8 +17,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from islands.command import Command
-from islands.objective import Objective
+from islands.evaluation.command import Command
+from islands.evaluation.objective import Objective
 from islands.version import PACKAGES
 
 MAX_ENTRIES = 20_000  # looked at, nearest first: a notebook's folder may be a whole home

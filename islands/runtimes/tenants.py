@@ -6,9 +6,9 @@ from typing import Any
 
 import cloudpickle
 
-from islands.messages import Report
+from islands.archipelago.messages import Report
+from islands.archipelago.shifts import Done, Shift
 from islands.runtimes.resident import Arrival
-from islands.runtimes.shifts import Done, Shift
 from islands.runtimes.workers import ISLAND, Worker, Workers
 
 WORTH_A_MOVE = 0.9  # the busiest actor's load, after moves, as a share of what it is

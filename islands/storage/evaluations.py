@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from edacore.ranking import COST
-from islands.objective import Objective
-from islands.receipts import Receipt
+from islands.evaluation.objective import Objective
+from islands.evaluation.receipts import Receipt
 from islands.tables import cell
 
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import filelock
 
-from islands.archipelago import Archipelago
-from islands.coordinator import Coordinator
-from islands.course import Course
+from islands.archipelago.assembly import Archipelago
+from islands.archipelago.coordinator import Coordinator
+from islands.archipelago.course import Course
+from islands.archipelago.island import LiveIsland
 from islands.display import warn
 from islands.errors import SaveError
-from islands.island import LiveIsland
-from islands.objective import Objective
-from islands.receipts import Receipt
+from islands.evaluation.objective import Objective
+from islands.evaluation.receipts import Receipt
 from islands.result import Result
 from islands.settings import Settings
 from islands.storage import evaluations, files, identity, journal, populations, results, state

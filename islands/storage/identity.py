@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from edacore.spaces import Binary, Block, Choice, Integer, Real, Space
-from islands.command import Command
-from islands.problems.problem import Objective as BuiltIn
+from islands.evaluation.command import Command
+from islands.problems.problem import Vectorized
 from islands.settings import FREE, Settings
 from islands.storage.plain import plain
 
@@ -110,7 +110,7 @@ def _parts(function: Any, seen: set[Any]) -> Iterator[Any]:
     """Code and bound arguments, and likewise for the functions of its own module that it names."""
     if isinstance(function, Command):
         yield function.given
-    elif isinstance(function, BuiltIn):
+    elif isinstance(function, Vectorized):
         yield {name: _constant(part) for name, part in vars(function).items()}
     elif isinstance(function, functools.partial):
         yield [_constant(function.args), _constant(tuple(function.keywords.items()))]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.receipts import Receipt
+from islands.evaluation.receipts import Receipt
 
 ARRAYS = ("digests", "values", "rows")
 

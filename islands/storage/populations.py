@@ -11,13 +11,13 @@ from edacore.archive import archive_for, finest
 from edacore.ranking import VIOLATION
 from edacore.search.base import Inbox
 from edacore.task import Task
-from islands.archipelago import Archipelago
-from islands.course import Course
-from islands.island import LiveIsland
-from islands.ledger import Ledger
-from islands.messages import Report
-from islands.migration import joined
-from islands.objective import Fault
+from islands.archipelago.assembly import Archipelago
+from islands.archipelago.course import Course
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.ledger import Ledger
+from islands.archipelago.messages import Report
+from islands.archipelago.migration import joined
+from islands.evaluation.objective import Fault
 from islands.result import Result
 from islands.storage.plain import plain
 

@@ -31,8 +31,8 @@ COLLECTIONS = (list, set, frozenset, tuple, collections.deque)
 MAPPINGS = (dict, collections.OrderedDict, collections.Counter, collections.defaultdict)
 BASICS = {kind.__name__: kind for kind in (*ATOMS, *COLLECTIONS, *MAPPINGS, bytes, bytearray, slice, range)}
 BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
-# These start programs or touch files, and no state holds anything of theirs.
-ACTIVE = re.compile(r"islands\.(__main__|api|cli|command|reports|runtimes|storage|studies|tables|warden)\b")
+# All that a state is made of. Other modules start programs or touch files.
+INERT = re.compile(r"edacore\.|islands\.(archipelago|asking|exchange|evaluation\.objective|evaluation\.receipts)\b")
 
 
 class Unfit(ValueError):
@@ -84,7 +84,7 @@ def _resolve(name: str) -> Any:
     if name in BASICS:
         return BASICS[name]
     module, _, path = name.partition(":")
-    if module.partition(".")[0] in PACKAGES and not ACTIVE.match(module):
+    if INERT.match(module):
         try:
             found = functools.reduce(getattr, path.split("."), importlib.import_module(module))
             if _name(found) == name:  # and not something that the module merely imports

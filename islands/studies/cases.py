@@ -10,14 +10,14 @@ from edacore.names import check_name, naming
 from edacore.spaces import Space
 from islands import problems
 from islands.adapters import Stated, stated
-from islands.command import Command
+from islands.evaluation.command import Command
+from islands.problems.problem import PRECISION
 from islands.settings import Settings
 from islands.storage import identity
 from islands.storage.plain import plain
 
 SETTINGS = ("max_evals", "target", "n_objectives", "n_constraints", "vectorized", "on_error", "x0", "linkage")
 KEYS = ("name", "problem", "format", "instance", "objective", "space", "maximize", "precision", *SETTINGS)
-PRECISION = 1e-8  # how near a known optimum on real variables counts as reaching it
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from edacore.names import check_name, whole_number
 from islands.display import warn, watched
 from islands.errors import ObjectiveError
-from islands.objective import Objective
+from islands.evaluation.objective import Objective
 from islands.settings import Settings
 from islands.studies import arms as arming
 from islands.studies import cases as casing

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from edacore.names import naming
 from islands.errors import ObjectiveError
-from islands.objective import Objective
+from islands.evaluation.objective import Objective
 from islands.runtimes import cluster, local_ray, shipping
 from islands.runtimes.shipping import Parcel
 from islands.runtimes.workers import EVALUATOR, Call, Loss, Workers

@@ -10,7 +10,7 @@ import numpy as np
 
 from islands.api import optimise
 from islands.errors import ObjectiveError
-from islands.objective import PLAIN_NUMBERS, Objective
+from islands.evaluation.objective import PLAIN_NUMBERS, Objective
 from islands.settings import Settings
 from islands.storage.plain import plain
 from islands.version import fingerprint

@@ -70,7 +70,7 @@ class Study:
 
     def summary(self) -> str:
         """Who won, in words, and the table."""
-        from islands.studies.wording import summary
+        from islands.reports.wording import summary
 
         return Text(summary(self))
 

@@ -17,8 +17,8 @@ import numpy as np
 
 from edacore.names import check_name
 from edacore.spaces import Space
-from islands import warden
-from islands.objective import Failed, Unusable, timed_out
+from islands.evaluation import warden
+from islands.evaluation.objective import Failed, Unusable, timed_out
 
 OUTPUT_TAIL, ERROR_TAIL = 2**22, 2**12  # bytes that are read back
 SCRIPT_HINT = "a script must start with #! and an interpreter that exists, and have Unix line ends"

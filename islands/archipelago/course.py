@@ -9,10 +9,10 @@ import numpy as np
 from edacore.archive import archive_for
 from edacore.ranking import key
 from edacore.spaces import Space
-from islands.island import LiveIsland
-from islands.ledger import Ledger
-from islands.messages import Plan, Report
-from islands.receipts import Receipt
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.ledger import Ledger
+from islands.archipelago.messages import Plan, Report
+from islands.evaluation.receipts import Receipt
 from islands.result import Result
 
 

@@ -13,10 +13,10 @@ from edacore.pareto.volume import Volumes, hypervolume
 from edacore.ranking import COST, VIOLATION
 from edacore.spaces import Space
 from edacore.task import Task
-from islands.island import MAX_FAULTS
-from islands.memory import keys_of
-from islands.messages import Plan, Report
-from islands.objective import Fault
+from islands.archipelago.island import MAX_FAULTS
+from islands.archipelago.memory import keys_of
+from islands.archipelago.messages import Plan, Report
+from islands.evaluation.objective import Fault
 from islands.result import Failure, IslandSummary, Migration, Result
 
 MAX_HISTORY = 2048  # rows; a full history loses every second one

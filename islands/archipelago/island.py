@@ -9,10 +9,10 @@ from edacore.archive import archive_for
 from edacore.ranking import key
 from edacore.search.base import Export, Inbox, Search
 from edacore.task import Task
-from islands.memory import Memory
-from islands.messages import Order, Report
-from islands.migration import Emigration, joined
-from islands.objective import Fault, Objective, Outcome
+from islands.archipelago.memory import Memory
+from islands.archipelago.messages import Order, Report
+from islands.archipelago.migration import Emigration, joined
+from islands.evaluation.objective import Fault, Objective, Outcome
 
 FIRST_NOISE_TEST = 24  # evaluations; each later test comes after 16 times as many
 MAX_CALL_ENTRIES = 2**20  # variables times rows decoded at once

@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from islands.island import LiveIsland
-from islands.messages import Order, Report
-from islands.objective import Outcome
-from islands.receipts import Receipt
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.messages import Order, Report
+from islands.evaluation.objective import Outcome
+from islands.evaluation.receipts import Receipt
 
 LONGEST_SHIFT = 0.25  # seconds; no more of a worker's time than this, and one call, is ever unaccounted for
 

@@ -5,7 +5,7 @@ import threading
 from types import FrameType
 from typing import Any
 
-from islands.objective import Objective
+from islands.evaluation.objective import Objective
 
 _CALLERS = (Objective._call_each.__code__, Objective._call_once.__code__)
 

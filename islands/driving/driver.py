@@ -4,19 +4,21 @@ import ctypes
 import math
 import platform
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from edacore.spaces import Space
-from islands.course import Course
+from islands.archipelago.coordinator import Coordinator
+from islands.archipelago.course import Course
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.messages import Plan, Report
+from islands.archipelago.shifts import Done, Shift
 from islands.display import Display
+from islands.driving.interrupts import Interrupts
+from islands.driving.pace import Pace
 from islands.errors import Interrupted, ObjectiveError
-from islands.interrupts import Interrupts
-from islands.objective import Fault
-from islands.pace import Pace
-from islands.receipts import Receipt
+from islands.evaluation.objective import Fault
+from islands.evaluation.receipts import Receipt
 from islands.result import Result
-from islands.runtimes.base import Runtime
-from islands.runtimes.shifts import Done, Shift
 from islands.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +27,23 @@ if TYPE_CHECKING:
 HOPELESS = 256  # failures without one success
 PUBLISH_SECONDS, CHECKPOINT_SECONDS = 1.0, 5.0
 MAX_UNSECURED = 1_000_000  # evaluations between checkpoints, however slow those are: their receipts take room
+
+
+class Runtime(Protocol):
+    """What the driver needs of the place where the islands live."""
+
+    def work(self, driver: "Driver") -> None:
+        """Run the driver's shifts until no island is open, or until it is stopping."""
+
+    def merge(self, reports: list[Report]) -> Plan: ...
+
+    def secure(self) -> None:
+        """Between epochs, now and then: do what makes a lost worker quick to replace."""
+
+    def state(self) -> tuple[list[LiveIsland], Coordinator]:
+        """The islands and the coordinator as they were last secured, to be read only."""
+
+    def close(self) -> None: ...
 
 
 class Driver:

@@ -12,12 +12,13 @@ from edacore.linkage import Linkage, pairs_within
 from edacore.names import check_name, whole_number
 from edacore.spaces import Space
 from edacore.task import Task
-from islands.allocation import Allocation
-from islands.coordinator import Coordinator, crews
-from islands.island import LiveIsland
-from islands.memory import keys_of
-from islands.messages import Plan
-from islands.migration import Emigration, Exchange
+from islands.archipelago.allocation import Allocation
+from islands.archipelago.coordinator import Coordinator, crews
+from islands.archipelago.island import LiveIsland
+from islands.archipelago.memory import keys_of
+from islands.archipelago.messages import Plan
+from islands.archipelago.migration import Emigration
+from islands.exchange import Exchange
 from islands.settings import MAX_ISLANDS, Island, Settings
 
 COUNTED_OFF = 64  # a space of so few points is simply listed

@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore.linkage import Linkage
 from edacore.search.base import Export, Inbox
-from islands.objective import Fault
+from islands.evaluation.objective import Fault
 
 
 @dataclass

@@ -10,10 +10,11 @@ from edacore.linkage import Linkage
 from edacore.pooling import Pool
 from edacore.search.base import Export, Inbox
 from edacore.task import Task
-from islands.allocation import Allocation
-from islands.messages import Order, Plan, Report
-from islands.migration import Exchange, joined
-from islands.topology import routes
+from islands.archipelago.allocation import Allocation
+from islands.archipelago.messages import Order, Plan, Report
+from islands.archipelago.migration import joined
+from islands.archipelago.topology import routes
+from islands.exchange import Exchange
 
 # Epochs start short, so that a quick solve wastes little, and grow, so that a long run meets few barriers.
 FIRST_GRANT, LAST_GRANT = 16, 16_384  # per island

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edacore.ranking import VIOLATION
-from islands.objective import Fault, Outcome
+from islands.evaluation.objective import Fault, Outcome
 
 
 def digests_of(rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Running epoch after epoch, and stopping."""

@@ -1,0 +1,1 @@
+"""Calling the user's function or program, and the record of what was paid for."""
