@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from edacore.spaces import Binary, Choice, Integer, Real
+from edacore.variables import Binary, Choice, Integer, Real
 from islands.api import load, maximize, minimize
 from islands.errors import Interrupted, ObjectiveError, SaveError
 from islands.evaluation.command import Command

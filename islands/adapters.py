@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from edacore.spaces import Binary, Choice, Integer, Real, Space
+from edacore.spaces import Space
+from edacore.variables import Binary, Choice, Integer, Real
 from islands.settings import Settings
 
 EQUALITY_TOLERANCE = 1e-4  # pymoo's own

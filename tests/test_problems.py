@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from edacore.spaces import Binary, Space
+from edacore.spaces import Space
+from edacore.variables import Binary
 from islands.problems import BUILT_IN, load
 from islands.problems.objectives import _sum_tables
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -78,10 +79,14 @@ except islands.Interrupted as error:
     assert int(printed) == islands.load(place["cwd"] / "run").nfev == calls.stat().st_size  # and nothing of Ray's
 
 
-def test_a_killed_driver_leaves_no_process(place):
+def test_a_killed_driver_without_a_home_leaves_no_process_and_no_folder(place):
+    scratch = place["cwd"] / "scratch"
+    scratch.mkdir()
+    place["env"] |= {"HOME": "/proc/none", "TMPDIR": str(scratch), "RAY_TMPDIR": tempfile.gettempdir()}
     die = "lambda _: os.kill(os.getpid(), 9)"
     script = f"import islands, os; islands.minimize(sum, islands.Binary(9), target=-1, workers=1, callback={die})"
     assert subprocess.run([sys.executable, "-c", script], **place).returncode == -signal.SIGKILL
+    assert any(not list(scratch.glob("islands-*")) or time.sleep(0.05) for _ in range(200))
 
 
 def test_importing_and_asking_for_help_load_nothing_heavy():

@@ -8,8 +8,9 @@ from edacore import catalogue, ranking
 from edacore.families import numeric
 from edacore.linkage import Linkage
 from edacore.search.base import Inbox
-from edacore.spaces import Binary, Choice, Integer, Real, Space
+from edacore.spaces import Space
 from edacore.task import Task
+from edacore.variables import Binary, Choice, Integer, Real
 from islands.storage import state
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -18,7 +18,8 @@ from edacore.models import gaussian, normal
 from edacore.pooling import Pool
 from edacore.search.reals.cma_run import fold, unfold
 from edacore.search.reals.grouping import Grouping
-from edacore.spaces import Choice, Real, Space
+from edacore.spaces import Space
+from edacore.variables import Choice, Real
 
 seeded = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 seeds = st.integers(0, 10**6)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edacore.spaces import Block, Space
+from edacore.spaces import Space
+from edacore.variables import Block
 from islands.archipelago.memory import keys_of
 
 

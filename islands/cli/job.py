@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edacore.spaces import Binary, Space
+from edacore.spaces import Space
+from edacore.variables import Binary
 from islands import problems
 from islands.api import optimise
 from islands.cli.functions import load_function

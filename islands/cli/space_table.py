@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import Any
 
 from edacore.names import check_name, naming
-from edacore.spaces import Binary, Block, Choice, Integer, Real, Space
+from edacore.spaces import Space
+from edacore.variables import Binary, Block, Choice, Integer, Real
 from islands.cli.spelling import spelt
 
 KINDS = ("binary", "integer", "real", "choice")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from edacore.names import check_name, naming, whole_number
-from edacore.spaces import MAX_VARIABLES
+from edacore.variables import MAX_VARIABLES
 from islands import problems
 from islands.cli.job_file import job_of
 from islands.cli.spelling import portable_path, run_folder, spelt, with_objects

@@ -10,6 +10,8 @@ import signal
 import string
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any
 
@@ -98,10 +100,7 @@ class Command:
                 hint = f"; {SCRIPT_HINT}" if shutil.which(arguments[0]) else ""
                 raise Unusable(f"cannot run {arguments[0]} on {os.uname().nodename}: {error.strerror}{hint}") from None
             with process, warden.watching(process.pid, folder):
-                try:
-                    status = process.wait(self.timeout)
-                except subprocess.TimeoutExpired as error:
-                    raise Failed(timed_out(error.timeout)) from None
+                status = _wait(process, self.timeout)
         if status < 0:
             raise Failed(f"the command was ended by signal {-status} ({signal.strsignal(-status)})")
         if status:
@@ -125,6 +124,21 @@ class Command:
         for at, template in enumerate(self.templates):
             if all(field is None for _, field, _, _ in template):
                 yield at, "".join(text for text, _, _, _ in template)
+
+
+def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> int:
+    """With a timeout, `wait` sleeps between looks, which can double the time of a short command."""
+    if timeout is None:
+        return process.wait()
+    began, timer = time.monotonic(), threading.Timer(min(timeout, threading.TIMEOUT_MAX), process.kill)
+    timer.start()
+    try:
+        status = process.wait()
+    finally:
+        timer.cancel()
+    if status == -signal.SIGKILL and time.monotonic() >= began + timeout:
+        raise Failed(timed_out(timeout))
+    return status
 
 
 def _escaped(text: str) -> str:

@@ -118,7 +118,7 @@ class Objective:
             try:
                 result = function(point)
                 if type(result) not in plain and not (plain and type(result) is int and abs(result) < 1e308):
-                    result = self._parse(result, 1).item() if width == 1 else self._parse(result, 1)[0]
+                    result = self._parse(result, 1).item() if width == 1 else self._several(result)
             except (Exception, SystemExit) as error:
                 fault = raised[len(results)] = self._fault(rows[len(results)], error)
                 result = np.nan if width == 1 else np.full(width, np.nan)
@@ -151,6 +151,16 @@ class Objective:
             return Fault(row.copy(), f"{summary}, on {self.node}", text, fatal=True)
         return Fault(row.copy(), summary, text, fatal=not self.skip_errors)
 
+    def _several(self, result: Any) -> Any:
+        """One point's numbers. The usual forms are read without NumPy, whose calls would cost more than the search."""
+        if not self.n_constraints:
+            return _usual(result, self.n_objectives) or self._parse(result, 1)[0]
+        if type(result) is tuple and len(result) == 2:
+            objectives, constraints = _usual(result[0], self.n_objectives), _usual(result[1], self.n_constraints)
+            if objectives and constraints:
+                return objectives + constraints
+        return self._parse(result, 1)[0]
+
     def _parse(self, result: Any, count: int) -> np.ndarray:
         """One row per point: its objectives, then its constraints."""
         try:
@@ -173,6 +183,13 @@ class Objective:
         if self.n_constraints:
             text = f"a pair ({text}, {self.n_constraints} constraint values)"
         return f"{text} for each of the {count} rows" if self.vectorized else text
+
+
+def _usual(result: Any, width: int) -> list[Any] | None:
+    if type(result) is np.ndarray:
+        return result.tolist() if result.shape == (width,) and result.dtype.kind in "if" else None
+    parts = list(result) if type(result) in (tuple, list) else [result]
+    return parts if len(parts) == width and PLAIN_NUMBERS.issuperset(map(type, parts)) else None
 
 
 def _numbers(result: Any, count: int, width: int) -> np.ndarray:

@@ -19,19 +19,19 @@ _lock = threading.Lock()
 
 
 @contextlib.contextmanager
-def watching(group: int, folder: str = "") -> Iterator[None]:
+def watching(group: int | None = None, folder: str = "") -> Iterator[None]:
     """At the end, or at the death of this process, nothing is left of the process group."""
-    _tell(group, folder)
+    _tell(group, folder, True)
     try:
         yield
     finally:
         _end(group)
-        _tell(group, None)
+        _tell(group, folder, False)
 
 
-def _tell(group: int, folder: str | None) -> None:
+def _tell(group: int | None, folder: str, watched: bool) -> None:
     with _lock, contextlib.suppress(BrokenPipeError):  # if somebody has ended the warden, the work goes on without
-        _notes(os.getpid()).write(json.dumps([group, folder]).encode() + b"\n")
+        _notes(os.getpid()).write(json.dumps([group, folder, watched]).encode() + b"\n")
 
 
 @functools.cache
@@ -44,19 +44,18 @@ def _notes(owner: int) -> IO[bytes]:
     return warden.stdin
 
 
-def _end(group: int) -> None:
+def _end(group: int | None) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+        if group:
+            os.killpg(group, signal.SIGKILL)
 
 
 def _keep_watch() -> None:
-    running = {}
+    running: set[tuple[int | None, str]] = set()
     for note in sys.stdin:
-        group, folder = json.loads(note)
-        running[group] = folder
-        if folder is None:
-            del running[group]
-    for group, folder in running.items():
+        group, folder, watched = json.loads(note)
+        (running.add if watched else running.discard)((group, folder))
+    for group, folder in running:
         _end(group)
         if folder:
             shutil.rmtree(folder, ignore_errors=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edacore.names import check_name, whole_number
-from edacore.spaces import MAX_VARIABLES, Binary
+from edacore.variables import MAX_VARIABLES, Binary
 from islands.problems import bits, fronts, reals
 from islands.problems.problem import Problem, Vectorized
 

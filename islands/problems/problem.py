@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edacore.spaces import Binary
+from edacore.variables import Binary
 
 PRECISION = 1e-8  # how near a known optimum on real variables counts as reaching it
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from edacore.spaces import MAX_VARIABLES, Binary
+from edacore.variables import MAX_VARIABLES, Binary
 from islands.problems.objectives import Clauses, Knapsack, Pairs
 from islands.problems.problem import Problem
 from islands.problems.source import MAX_MAGNITUDE, Source

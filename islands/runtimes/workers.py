@@ -1,6 +1,7 @@
 """The actors of one run, as the driver sees them: starting them, calling them, and noticing their loss."""
 
 import collections
+import contextlib
 import functools
 import itertools
 import math
@@ -18,6 +19,7 @@ import numpy as np
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from islands.evaluation import warden
 from islands.runtimes import local_ray
 from islands.runtimes.cluster import Census
 from islands.runtimes.shipping import Parcel
@@ -104,7 +106,10 @@ class Workers:
         self.census, self.private = census, local_ray.is_ours()
         self.parcel = ray.put(pickle.dumps(parcel))
         self.surroundings = self._surroundings() if self.private else None
-        self.file = tempfile.NamedTemporaryFile(prefix="islands-tally-")  # noqa: SIM115
+        self.stack = contextlib.ExitStack()
+        folder = self.stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-"))
+        self.stack.enter_context(warden.watching(folder=folder))
+        self.file = os.path.join(folder, "tallies")
         self.tallies = np.memmap(self.file, np.int64, "w+", shape=TALLIES * TALLY_STRIDE)
         self.places = itertools.cycle(range(0, len(self.tallies), TALLY_STRIDE))
         self.of: dict[str, list[Worker]] = {ISLAND: [], COORDINATOR: [], EVALUATOR: []}
@@ -125,7 +130,7 @@ class Workers:
             options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node, soft=True)
         worker = Worker(role, _actor(role).options(**options).remote(), next(self.places), node)
         self.of[role].append(worker)
-        code, tally = None if self.private else fingerprint(), (self.file.name, worker.place)
+        code, tally = None if self.private else fingerprint(), (self.file, worker.place)
         self.starts[worker.actor.start.remote(self.surroundings, code, self.parcel, tally)] = worker
         return worker
 
@@ -179,7 +184,7 @@ class Workers:
 
     def close(self) -> None:
         self.drop([worker for workers in self.of.values() for worker in workers])
-        self.file.close()
+        self.stack.close()
 
     def _started(self, worker: Worker, reference: Any) -> None:
         try:

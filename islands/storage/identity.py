@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from edacore.spaces import Binary, Block, Choice, Integer, Real, Space
+from edacore.spaces import Space
+from edacore.variables import Binary, Block, Choice, Integer, Real
 from islands.evaluation.command import Command
 from islands.problems.problem import Vectorized
 from islands.settings import FREE, Settings

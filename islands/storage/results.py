@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from edacore.linkage import Linkage
-from edacore.spaces import Block, Space
+from edacore.spaces import Space
+from edacore.variables import Block
 from islands.result import SCALARS, Failure, IslandSummary, Migration, Result
 from islands.storage import files, identity
 from islands.storage.plain import number, plain

@@ -63,7 +63,7 @@ class Watch:
     """Notes the number of each call that improves on the best. A run's own history moves only by whole epochs."""
 
     def __init__(self, function: Callable[[Any], Any], sign: float, settings: Settings) -> None:
-        self.function, self.sign = function, sign
+        self.function, self.sign = function, int(sign)  # so that no integer is too large to compare
         self.vectorized, self.constrained = settings.vectorized, settings.n_constraints > 0
         self.target = -math.inf if settings.target is None else sign * settings.target
         self.calls, self.best = 0, math.inf
@@ -74,9 +74,11 @@ class Watch:
         count = len(next(iter(points.values())) if isinstance(points, dict) else points) if self.vectorized else 1
         self.calls += count
         result = self.function(points)
-        if type(result) in PLAIN_NUMBERS and not self.sign * result < self.best:
+        if (type(result) in PLAIN_NUMBERS or type(result) is int) and not self.sign * result < self.best:
             return result
-        with contextlib.suppress(TypeError, ValueError):  # the run itself says what is wrong with such a result
+        with contextlib.suppress(
+            TypeError, ValueError, OverflowError
+        ):  # the run itself says what is wrong with such a result
             self._read(result, count)
         return result
 
