@@ -12,9 +12,8 @@ from scipy import stats
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import edacore
-from edacore.discrete import fixed, scores
+from edacore.discrete import fixed, kikuchi, regression, scores
 from edacore.discrete.counts import Columns, mutual_information
-from edacore.models import mn_eda
 
 LECTURE = np.array([list(map(int, row)) for row in ["1000", "1101", "0111", "1100", "0010", "0111", "1000", "1001"]])
 SHAPES = {"bits": [2] * 7, "codes": [2, 3, 4, 2, 3, 2, 3]}
@@ -209,8 +208,32 @@ def test_hboa_holds_a_conjunction_in_fewer_cells_than_a_table():
 
 def test_kikuchi_counting_numbers():
     # Round one variable: the cliques {0, 1} and {1, 2} overlap in {1}, and both meet {3} in the variable alone.
-    found = dict(mn_eda.regions(4, frozenset({(0, 1), (1, 2)})))
-    assert found == {(0, 1): 1, (1, 2): 1, (3,): 1, (1,): -1, (): -1}
+    neighbours = np.array([[4, 1, -1, -1], [0, 2, 4, -1], [1, 4, -1, -1], [4, -1, -1, -1], [0, 1, 2, 3]])
+    numbers = kikuchi.counting_numbers(neighbours, 4)
+    assert {at: numbers[at] for at in np.flatnonzero(numbers)} == {0b11: 1, 0b110: 1, 0b1000: 1, 0b10: -1, 0: -1}
+
+
+def test_kikuchi_conditionals_are_ratios_of_marginals():
+    sizes, graph = np.array([3, 2, 4, 2]), np.array([[1, 2, 3], [0, 2, -1], [1, 0, -1], [0, -1, -1]])
+    rows = np.random.default_rng(0).integers(sizes, size=(200, 4)).astype(np.uint8)
+    joint = np.histogramdd(rows, [np.arange(size + 1) for size in sizes])[0]
+
+    def marginal(*away):
+        counts = joint.sum(axis=away, keepdims=True)
+        return counts + 1 / counts.size
+
+    expected = (marginal(3) * marginal(1, 2) / marginal(1, 2, 3)).T.reshape(-1, 3)
+    found = kikuchi.conditionals(Columns.of(rows, sizes), graph).table(0)
+    assert found == pytest.approx(expected / expected.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("count", [12, 200])
+def test_least_squares_agree_with_numpy(count):
+    rng = np.random.default_rng(count)
+    basis, target = rng.normal(size=(20, count)).astype(np.float32), rng.normal(size=count).astype(np.float32)
+    weights, residuals = regression._least_squares(basis, np.zeros((0, 2), int), target)
+    assert weights == pytest.approx(np.linalg.lstsq(basis.T, target)[0], abs=1e-3)
+    assert residuals == pytest.approx(target - weights @ basis, abs=1e-4)
 
 
 def test_pbil_and_cga_take_their_published_steps():

@@ -43,19 +43,19 @@ def mutual_information(rows: np.ndarray, cardinalities: np.ndarray) -> np.ndarra
 def codes_of(rows: np.ndarray) -> np.ndarray:
     """Rows as columns."""
     codes = np.empty(rows.shape[::-1], np.uint16)
-    _transpose(np.require(rows, np.uint8, ["C", "W"]), codes)
+    transpose(np.require(rows, np.uint8, ["C", "W"]), codes)
     return codes
 
 
 def rows_of(codes: np.ndarray) -> np.ndarray:
     """Columns as rows."""
     rows = np.empty(codes.shape[::-1], np.uint8)
-    _transpose(codes, rows)
+    transpose(codes, rows)
     return rows
 
 
 @kernel
-def _transpose(table: np.ndarray, result: np.ndarray) -> None:
+def transpose(table: np.ndarray, result: np.ndarray) -> None:
     """In strips. NumPy's is up to ten times slower, where a length is a power of two."""
     whole = len(table) // 8 * 8
     for first in range(0, whole, 8):

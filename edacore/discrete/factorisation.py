@@ -43,10 +43,10 @@ class Factorisation(Model):
         return cls.independent(cardinalities, np.repeat(1 / cardinalities, cardinalities))
 
     @classmethod
-    def of_tables(cls, cardinalities: np.ndarray, structure: Structure, tables: list[np.ndarray]) -> "Factorisation":
-        """From a table for each variable, whose axes are its parents, last first, and then itself."""
-        starts = _starts(np.array([table.size for table in tables]))
-        return cls(cardinalities, structure, starts, np.concatenate([table.ravel() for table in tables]))
+    def of_ones(cls, cardinalities: np.ndarray, parents: np.ndarray) -> "Factorisation":
+        """Full tables, for a learner to fill in."""
+        starts = _starts(cardinalities * np.where(parents >= 0, cardinalities[parents], 1).prod(axis=1))
+        return cls(cardinalities, Structure.of_tables(parents), starts, np.ones(starts[-1]))
 
     @classmethod
     def estimate(cls, columns: Columns, structure: Structure, prior: float = 0.0) -> "Factorisation":

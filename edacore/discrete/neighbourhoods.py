@@ -7,7 +7,7 @@ import numpy as np
 
 from edacore.discrete.counts import codes_of, rows_of
 from edacore.discrete.factorisation import Factorisation
-from edacore.kernels import stream
+from edacore.kernels import kernel, stream
 from edacore.learning import Model
 
 MaxNeighbours = Annotated[int, 0, 10]
@@ -17,25 +17,34 @@ MAX_TABLE = 2**11  # cells for a variable and its neighbours
 
 def bounded_graph(pairs: np.ndarray, cardinalities: np.ndarray, max_neighbours: int) -> np.ndarray:
     """Take the pairs in turn while both variables have room. Returns each variable's neighbours, padded with -1."""
-    sizes, cells = cardinalities.tolist(), cardinalities.tolist()
-    neighbours: list[list[int]] = [[] for _ in sizes]
-    for i, j in pairs.tolist():
-        room = len(neighbours[i]) < max_neighbours and len(neighbours[j]) < max_neighbours
-        if room and j not in neighbours[i] and max(cells[i] * sizes[j], cells[j] * sizes[i]) <= MAX_TABLE:
+    neighbours, degrees = np.full((len(cardinalities), max_neighbours), -1), np.zeros(len(cardinalities), np.int64)
+    _connect(np.ascontiguousarray(pairs), cardinalities.copy(), cardinalities.copy(), neighbours, degrees)
+    return neighbours[:, : degrees.max()].copy()
+
+
+@kernel
+def _connect(
+    pairs: np.ndarray, sizes: np.ndarray, cells: np.ndarray, neighbours: np.ndarray, degrees: np.ndarray
+) -> None:
+    for at in range(len(pairs)):
+        i, j = pairs[at, 0], pairs[at, 1]
+        room = max(degrees[i], degrees[j]) < neighbours.shape[1]
+        for place in range(degrees[i]):
+            room &= neighbours[i, place] != j
+        if room and max(cells[i] * sizes[j], cells[j] * sizes[i]) <= MAX_TABLE:
             for a, b in ((i, j), (j, i)):
-                neighbours[a].append(b)
-                cells[a] *= sizes[b]
-    width = max(map(len, neighbours))
-    return np.array([row + [-1] * (width - len(row)) for row in neighbours], np.int64)
+                neighbours[a, degrees[a]] = b
+                degrees[a], cells[a] = degrees[a] + 1, cells[a] * sizes[b]
 
 
 def heaviest_pairs(weights: np.ndarray, least: float, most: int) -> np.ndarray:
     """Up to `most` of the pairs that weigh more than `least` in a symmetric table, heaviest first."""
-    above = np.triu(weights > least, 1)
-    heavy = weights[above]
+    places = np.flatnonzero(np.triu(weights > least, 1))
+    heavy = weights.take(places)
     if len(heavy) > most > 0:
-        above &= weights >= np.partition(heavy, -most)[-most]
-    return np.argwhere(above)[np.argsort(-weights[above], kind="stable")[:most]]
+        kept = heavy >= np.partition(heavy, -most)[-most]
+        places, heavy = places[kept], heavy[kept]
+    return np.column_stack(np.divmod(places[np.argsort(-heavy, kind="stable")[:most]], len(weights)))
 
 
 @dataclass(frozen=True, eq=False)

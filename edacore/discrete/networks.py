@@ -76,6 +76,15 @@ def _largest(gains: np.ndarray) -> int:
 
 
 @kernel
+def _constant(codes: np.ndarray) -> bool:
+    """No parent explains such a variable, and late in a run most are such."""
+    differences = 0
+    for code in codes:
+        differences |= code ^ codes[0]
+    return not differences
+
+
+@kernel
 def _descends(graph: Graph, v: int, ancestor: int, seen: np.ndarray) -> bool:
     """Whether a path leads from `ancestor` to `v`. `seen` is zeroed room for 2n numbers."""
     parents, degrees, n = graph.parents, graph.degrees, len(graph.degrees)
@@ -131,7 +140,8 @@ def _score_additions(
     """Fill in the gain of each new parent of the child. Returns the greatest."""
     codes, _, cardinalities, _ = columns
     size = find_contexts(codes, cardinalities, graph.parents[child], graph.leaves[child], context)
-    if graph.degrees[child] == graph.parents.shape[1] or 2 * size * cardinalities[child] > MAX_CELLS:
+    full = graph.degrees[child] == graph.parents.shape[1] or 2 * size * cardinalities[child] > MAX_CELLS
+    if full or _constant(codes[child]):
         for parent in range(len(gains)):
             gains[parent] = NEVER
         return NEVER
@@ -267,7 +277,9 @@ def _split_leaves(columns: Columns, score: Score, graph: Graph, contexts: np.nda
     while True:
         if planted < n:
             child, leaf, opened, planted = planted, int64(0), one, planted + 1
-            sizes[child] = 1
+            sizes[child], best[child] = 1, 0
+            if _constant(codes[child]):
+                continue
         else:
             child = _largest(best)
             if best[child] <= 0:

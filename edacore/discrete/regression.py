@@ -1,24 +1,33 @@
 """Least-squares fits of costs by a sparse energy, with terms in single discrete variables and in pairs."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
+from edacore.discrete.counts import transpose
 from edacore.discrete.factorisation import value_counts
 from edacore.discrete.neighbourhoods import bounded_graph, heaviest_pairs
+from edacore.kernels import kernel
 from edacore.linkage import Linkage
 
 MAX_ENTRIES = 2**24  # of the table of indicators; the worst rows past it are left out
 MAX_PAIRED = 2000  # indicators, among which pairs are sought
 SEARCH_EFFORT = 8e9  # multiplications, over all rounds of the search for pairs
 MAX_ROUNDS = 8
+ITERATIONS, RIDGE = 40, 1e-4  # of one fit
 
 
 class Field(NamedTuple):
-    single: list[np.ndarray]  # the energy of each value of each variable; infinite for a value that no row has
-    couplings: dict[tuple[int, int], np.ndarray]  # of each pair of values, for neighbours in either order
-    neighbours: np.ndarray
+    """A weighted sum of indicators, each less its mean, and of the products of pairs of them."""
+
+    variables: np.ndarray  # of each indicator
+    values: np.ndarray
+    means: np.ndarray
+    singles: np.ndarray  # the weight of each indicator
+    terms: np.ndarray  # pairs of indicators
+    couplings: np.ndarray  # their weights
+    neighbours: np.ndarray  # of each variable
+    unseen: np.ndarray  # for each value of each variable, whether no row has it
 
 
 def fit_field(
@@ -28,9 +37,12 @@ def fit_field(
     rows = rows[: max(MAX_ENTRIES // int(cardinalities.sum() - len(cardinalities) + 1), 2)]
     costs = costs[: len(rows)] / (np.abs(costs[: len(rows)]).max() or 1.0)
     target = ((costs - costs.mean()) / (costs.std() or 1.0)).astype(np.float32)
-    shares = np.split(value_counts(rows, cardinalities) / len(rows), cardinalities.cumsum()[:-1])
+    seen, of_cell = value_counts(rows, cardinalities) > 0, np.repeat(np.arange(len(cardinalities)), cardinalities)
     # An indicator for each value that occurs, but for each variable's first.
-    owner, value = np.array([(v, x) for v, p in enumerate(shares) for x in p.nonzero()[0][1:]], int).reshape(-1, 2).T
+    cells = np.flatnonzero(seen)
+    cells = cells[1:][np.diff(of_cell[cells]) == 0]
+    owner = of_cell[cells]
+    value = cells - (cardinalities.cumsum() - cardinalities)[owner]
     basis = (rows.T[owner] == value[:, None]).astype(np.float32)
     mean = basis.mean(axis=1)
     deviation = np.sqrt(mean * (1 - mean))
@@ -46,7 +58,7 @@ def fit_field(
         if room <= 0 or residuals.std() < 1e-3:
             break
         evidence = np.abs((basis * residuals) @ basis.T) / np.linalg.norm(residuals)  # about normal, if by chance
-        hint = np.zeros_like(evidence) if linkage is None else 4 * linkage.matrix()[np.ix_(owner, owner)]
+        hint = np.zeros_like(evidence) if linkage is None else 4 * linkage.matrix()[owner][:, owner]
         evidence += hint
         evidence[owner[:, None] == owner] = evidence[terms[:, 0], terms[:, 1]] = 0
         found = heaviest_pairs(evidence, np.sqrt(2 * np.log(len(basis)) + 1), room)
@@ -60,26 +72,57 @@ def fit_field(
         neighbours = bounded_graph(owner[terms], cardinalities, max_neighbours)
         terms = terms[(neighbours[owner[terms[:, 0]]] == owner[terms[:, 1:]]).any(axis=1)]
         weights, residuals = _least_squares(basis, terms, target)
-
-    def shape(a: int) -> np.ndarray:
-        """An indicator, at each value of its variable."""
-        return ((np.arange(cardinalities[owner[a]]) == value[a]) - mean[a]) / deviation[a]
-
-    single = [np.where(p > 0, 0.0, np.inf) for p in shares]
-    for a in range(len(basis)):
-        single[owner[a]] += weights[a] * shape(a)
-    couplings: dict[tuple[int, int], np.ndarray] = defaultdict(float)  # type: ignore[arg-type]
-    for (a, b), weight in zip(terms.tolist(), weights[len(basis) :], strict=True):
-        couplings[owner[a], owner[b]] += weight * np.outer(shape(a), shape(b))
-        couplings[owner[b], owner[a]] = couplings[owner[a], owner[b]].T
-    return Field(single, dict(couplings), neighbours)
+    singles, couplings = weights[: len(basis)] / deviation, weights[len(basis) :] / deviation[terms].prod(axis=1)
+    return Field(owner, value, mean, singles, terms, couplings, neighbours, ~seen)
 
 
 def _least_squares(basis: np.ndarray, terms: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weights of the indicators and then of the terms, and the residuals."""
-    from scipy.sparse.linalg import lsqr
-
     products = basis[terms[:, 0]] * basis[terms[:, 1]]
     design = np.concatenate([basis, products - products.mean(axis=1, keepdims=True)])
-    weights = lsqr(design.T, target, damp=0.01, atol=1e-5, btol=1e-5, iter_lim=40)[0].astype(np.float32)
-    return weights, target - weights @ design
+    weights, residuals, by_row = (
+        np.zeros(len(design), np.float32),
+        target.copy(),
+        np.empty(design.shape[::-1], np.float32),
+    )
+    transpose(design, by_row)
+    _conjugate_gradients(design, by_row, weights, residuals)
+    return weights, residuals
+
+
+@kernel
+def _combine(rows: np.ndarray, factors: np.ndarray, result: np.ndarray) -> None:
+    for j in range(len(result)):
+        result[j] = 0
+    for i in range(len(rows)):
+        factor = factors[i]
+        for j in range(len(result)):
+            result[j] += factor * rows[i, j]
+
+
+@kernel
+def _conjugate_gradients(design: np.ndarray, by_row: np.ndarray, weights: np.ndarray, residuals: np.ndarray) -> None:
+    """On the normal equations of a ridge regression. SciPy's `lsqr` takes the same steps, but in the interpreter."""
+    gradient, direction, image = np.empty_like(weights), np.zeros_like(weights), np.empty_like(residuals)
+    first = before = np.inf
+    for iteration in range(ITERATIONS):
+        _combine(by_row, residuals, gradient)
+        steepness = curvature = slope = 0.0
+        for j in range(len(weights)):
+            gradient[j] -= RIDGE * weights[j]
+            steepness += gradient[j] * gradient[j]
+        first = first if iteration else steepness
+        if steepness <= 1e-10 * first:
+            return
+        for j in range(len(weights)):
+            direction[j] = gradient[j] + steepness / before * direction[j]
+            slope += direction[j] * gradient[j]  # the steepness would do, if rounding did not make that diverge
+            curvature += RIDGE * direction[j] * direction[j]
+        _combine(design, direction, image)
+        for row in range(len(image)):
+            curvature += image[row] * image[row]
+        for j in range(len(weights)):
+            weights[j] += slope / curvature * direction[j]
+        for row in range(len(image)):
+            residuals[row] -= slope / curvature * image[row]
+        before = steepness

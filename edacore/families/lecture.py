@@ -42,13 +42,13 @@ def _entry(
     )
 
 
-def _worth_all_pairs(task: Task) -> int:
+def _worth_all_pairs(divisor: int, task: Task) -> int:
     """A first population large enough that scoring every pair does not dwarf its evaluations."""
-    return max(64, task.domain.n // 8)
+    return max(64, task.domain.n // divisor)
 
 
-_PAIRWISE: dict[str, Any] = {"scope": 2, "first_population": _worth_all_pairs, "share": 0.3, "margin": 0.5}
-_LINKED: dict[str, Any] = {"first_population": 64, "share": 0.3}
+_QUARTER, _EIGHTH = functools.partial(_worth_all_pairs, 4), functools.partial(_worth_all_pairs, 8)
+_PAIRWISE: dict[str, Any] = {"scope": 2, "first_population": _EIGHTH, "share": 0.3, "margin": 0.5}
 
 ENTRIES: list[Entry] = [
     _entry("umda", umda.learn, 1_000_000, replacement="full", share=0.25, margin=1),
@@ -58,11 +58,20 @@ ENTRIES: list[Entry] = [
     _entry("mimic", mimic.learn, 10_000, **_PAIRWISE),
     _entry("comit", comit.learn, 10_000, **_PAIRWISE),
     _entry("bmda", bmda.learn, 10_000, **_PAIRWISE),
-    _entry("ecga", ecga.learn, 3000, taper=0.7, first_population=64, share=0.125, margin=0.25),
-    _entry("boa", boa.learn, 3000, taper=0.7, margin=0.25, first_population=64, share=0.2),
-    _entry("ebna", ebna.learn, 3000, taper=0.7, **_LINKED),
-    _entry("lfda", lfda.learn, 3000, taper=0.7, margin=0.25, **_LINKED),
-    _entry("hboa", hboa.learn, 3000, selection="tournament", replacement="restricted", margin=0.25, **_LINKED),
-    _entry("mn-eda", mn_eda.learn, 2000, **_LINKED),
-    _entry("moa", moa.learn, 2000, cooling=0.5, **_LINKED),
+    _entry("ecga", ecga.learn, 3000, first_population=_QUARTER, taper=0.7, share=0.125, margin=0.25),
+    _entry("boa", boa.learn, 3000, first_population=_QUARTER, taper=0.7, share=0.2, margin=0.25),
+    _entry("ebna", ebna.learn, 3000, first_population=_QUARTER, taper=0.7, share=0.3),
+    _entry("lfda", lfda.learn, 3000, first_population=_QUARTER, taper=0.7, share=0.3, margin=0.25),
+    _entry(
+        "hboa",
+        hboa.learn,
+        3000,
+        first_population=_EIGHTH,
+        selection="tournament",
+        replacement="restricted",
+        share=0.3,
+        margin=0.25,
+    ),
+    _entry("mn-eda", mn_eda.learn, 2000, first_population=_QUARTER, share=0.3),
+    _entry("moa", moa.learn, 2000, first_population=_EIGHTH, share=0.3, cooling=0.5),
 ]

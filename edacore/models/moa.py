@@ -36,7 +36,9 @@ def learn(
     columns = Columns.of(selection.rows, cardinalities)
     information = columns.mutual_information()
     np.fill_diagonal(information, 0)
-    mean = (information * ONE).astype(np.int64).sum() / (ONE * max(n * (n - 1), 1))  # integers add in any order
+    mean = (information * ONE).astype(np.int32).sum(dtype=np.int64) / (
+        ONE * max(n * (n - 1), 1)
+    )  # integers add in any order
     pairs = heaviest_pairs(selection.hinted(information, 1.0), significance * mean, 2 * max_neighbours * n)
     tables = Factorisation.estimate(columns, Structure.of_tables(bounded_graph(pairs, cardinalities, max_neighbours)))
     generation = selection.previous.generation + 1 if selection.previous else 1

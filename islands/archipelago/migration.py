@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore.archive import finest
 from edacore.linkage import no_pairs
-from edacore.ranking import VIOLATION
+from edacore.ranking import VIOLATION, order
 from edacore.search.base import Export, Inbox
 from edacore.task import Task
 from islands.archipelago.memory import keys_of
@@ -30,16 +30,25 @@ class Emigration:
             return replace(export, rows=task.no_rows(), values=task.no_values())
         if len(self.sent) > MAX_REMEMBERED:
             self.sent.clear()
-        keys = keys_of(export.rows)
-        new = np.fromiter({key: at for at, key in enumerate(keys) if key not in self.sent}.values(), np.int64)
-        new = new[export.values[new, VIOLATION] < np.inf]
-        count = self.exchange.migrants_for(task)
-        if self.exchange.select == "best":
+        count, best = self.exchange.migrants_for(task), self.exchange.select == "best"
+        if best and task.n_objectives > 1:
+            new = self._unsent(export, np.arange(len(export.rows)), len(export.rows))
             chosen = new[finest(export.values[new], count, task)]
         else:
-            chosen = rng.permutation(new)[:count]
-        self.sent.update(dict.fromkeys(keys[at] for at in chosen))
+            chosen = self._unsent(export, order(export.values) if best else rng.permutation(len(export.rows)), count)
+        self.sent.update(dict.fromkeys(keys_of(export.rows[chosen])))
         return replace(export, rows=export.rows[chosen], values=export.values[chosen])
+
+    def _unsent(self, export: Export, places: np.ndarray, count: int) -> np.ndarray:
+        """The first distinct rows that have a value and have not left. The rest of a population is never read."""
+        found: dict[bytes, int] = {}
+        places = places[export.values[places, VIOLATION] < np.inf]
+        start = 0
+        while len(found) < count and len(part := places[start : 2 * start + count]):
+            keyed = zip(keys_of(export.rows[part]), part.tolist(), strict=True)
+            found |= {key: at for key, at in keyed if key not in self.sent}
+            start += len(part)
+        return np.fromiter(found.values(), np.int64)[:count]
 
 
 def joined(older: Inbox | None, newer: Inbox, task: Task) -> Inbox:

@@ -6,7 +6,7 @@ from edacore.search.probing.polynomial import Polynomial
 from edacore.streams import stdout_to_stderr
 
 MAX_SIZE = 2000  # changes and terms; the solver's time on more cannot be bounded by counting nodes
-NODES = (1, 100, 3000)  # by round, of branch and bound
+NODES = (100, 3000)  # by round, of branch and bound; fewer would save little, as the root takes most of the time
 
 
 class Programmer:
