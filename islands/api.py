@@ -122,7 +122,7 @@ def _drive(driver: Driver, archipelago: Archipelago, objective: Objective, shipp
     with contextlib.ExitStack() as stack:  # an interrupted run is saved first, as the signal may have ended Ray
         try:
             if not kernels.any_cached():
-                driver.display.say("First run: compiling the kernels, which later runs will reuse.")
+                driver.display.say("First run: compiling the kernels, which later runs reuse if they can be saved.")
             if driver.folder:
                 with contextlib.closing(InlineRuntime(archipelago, None)) as runtime:
                     if message := driver.replay(runtime):

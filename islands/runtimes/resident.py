@@ -1,4 +1,4 @@
-"""What runs inside an actor: the objective, some islands, or the coordinator."""
+"""What runs inside a worker's actor: the objective, and perhaps some islands."""
 
 import mmap
 import os
@@ -14,7 +14,7 @@ import ray
 from edacore.threads import one_blas_thread
 from islands.archipelago import shifts
 from islands.archipelago.island import LiveIsland
-from islands.archipelago.messages import Plan, Report
+from islands.archipelago.messages import Report
 from islands.archipelago.shifts import Done, Shift
 from islands.evaluation.objective import Objective, Outcome
 from islands.runtimes.crew import Crew, HelperLost, WatchedCrew, serve
@@ -39,16 +39,8 @@ class Worked:
     hung: tuple[int, ...] = ()  # helpers whose call has overrun
 
 
-class Resident:
-    def __init__(self, parcel: bytes, tally: tuple[str, int], node: str | None) -> None:
-        objective = pickle.loads(parcel).open(ray.get_runtime_context().get_temp_dir())
-        path, place = tally
-        self.tallied = os.access(path, os.W_OK)
-        if self.tallied:
-            with open(path, "r+b") as file:
-                objective = replace(objective, tally=memoryview(mmap.mmap(file.fileno(), 0)).cast("q")[place:])
-        self.objective: Objective = replace(objective, node=node)
-        self.islands: dict[int, LiveIsland] = {}
+class Answering:
+    tallied = False
 
     def answer(self, method: str, message: bytes, helpers: list[Any]) -> bytes | None:
         """Messages are pickles of our own making, since Ray would hand arrays over read-only."""
@@ -58,6 +50,18 @@ class Resident:
                 return cloudpickle.dumps(getattr(self, method)(*pickle.loads(message)))
         except HelperLost:
             return None
+
+
+class Resident(Answering):
+    def __init__(self, parcel: bytes, tally: tuple[str, int], node: str | None) -> None:
+        objective = pickle.loads(parcel).open(ray.get_runtime_context().get_temp_dir())
+        path, place = tally
+        self.tallied = os.access(path, os.W_OK)
+        if self.tallied:
+            with open(path, "r+b") as file:
+                objective = replace(objective, tally=memoryview(mmap.mmap(file.fileno(), 0)).cast("q")[place:])
+        self.objective: Objective = replace(objective, node=node)
+        self.islands: dict[int, LiveIsland] = {}
 
     def evaluate(self, rows: np.ndarray, seconds: float) -> tuple[Outcome, float]:
         return self.objective.timed(rows, seconds)
@@ -108,20 +112,6 @@ class Resident:
         self._admit(arrivals)
         self.islands = {number: self.islands[number] for number in islands}
         return [cloudpickle.dumps(island) for island in self.islands.values()]
-
-    def merge(self, arrival: Arrival | None, reports: bytes) -> Plan:
-        self._seat(arrival)
-        return self.coordinator.merge(pickle.loads(reports))
-
-    def snapshot(self, arrival: Arrival | None) -> bytes:
-        self._seat(arrival)
-        return cloudpickle.dumps(self.coordinator)
-
-    def _seat(self, arrival: Arrival | None) -> None:
-        if arrival:
-            self.coordinator = pickle.loads(arrival.snapshot)
-            for reports in arrival.log:
-                self.coordinator.merge(pickle.loads(reports))
 
     def _admit(self, arrivals: dict[int, Arrival]) -> None:
         for number, arrival in arrivals.items():

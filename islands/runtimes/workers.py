@@ -35,7 +35,7 @@ SHUNNED_SECONDS = 60  # by when Ray has found out whether a silent node is dead
 def _actor(role: str) -> Any:
     # A local class travels by value, so it starts even on a node that lacks this package, and can say so.
     class Shell:
-        def start(self, surroundings: Any, code: str | None, parcel: bytes, tally: tuple[str, int]) -> Any:
+        def start(self, surroundings: Any, code: str | None, parcel: bytes | None, tally: tuple[str, int]) -> Any:
             import os
             import socket
             import sys
@@ -50,11 +50,12 @@ def _actor(role: str) -> Any:
             node = f"node {ray.util.get_node_ip_address()} ({socket.gethostname()})"
             try:
                 from islands.runtimes.resident import Resident
+                from islands.runtimes.seat import Seat
                 from islands.version import fingerprint
 
                 if code and code != fingerprint():
                     return f"{node} has another version of eda-islands: its code is {fingerprint()}, and ours {code}"
-                self.resident = Resident(parcel, tally, None if surroundings else node)
+                self.resident = Resident(parcel, tally, None if surroundings else node) if parcel else Seat()
             except Exception as error:
                 return f"{node} cannot load the objective or eda-islands: {type(error).__name__}: {error}"
             return ray.get_runtime_context().get_node_id(), self.resident.tallied
@@ -131,7 +132,8 @@ class Workers:
         worker = Worker(role, _actor(role).options(**options).remote(), next(self.places), node)
         self.of[role].append(worker)
         code, tally = None if self.private else fingerprint(), (self.file, worker.place)
-        self.starts[worker.actor.start.remote(self.surroundings, code, self.parcel, tally)] = worker
+        parcel = None if role == COORDINATOR else self.parcel
+        self.starts[worker.actor.start.remote(self.surroundings, code, parcel, tally)] = worker
         return worker
 
     def _reservation(self) -> dict[str, Any]:

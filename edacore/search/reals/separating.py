@@ -15,6 +15,7 @@ from edacore.task import Task
 
 MAX_LINES = 128  # variables searched in one batch
 TOP, STRONG, WEAK, FLOOR = 40.0, 4.0, 0.4, 0.03  # its promise
+LARGE_BLOCK = 128  # variables
 OPENING_SWEEPS = 12
 PATIENCE = 12  # rounds of lines without a gain
 
@@ -120,7 +121,9 @@ class Separating(Keeper):
         self.before = self.context.key
 
     def promise(self) -> float:
-        return 0.0 if self.noisy else self.claim
+        # Grouping costs the most where it finds one large block, and so gains nothing.
+        sprawling = not self.grouping.done and len(self.grouping.blocks[-1]) > LARGE_BLOCK
+        return 0.0 if self.noisy else WEAK if sprawling else self.claim
 
     def export(self) -> Export:
         export = super().export()
