@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from edacore.continuous import correlation, quadratic
+from edacore.continuous.curvature import Limited
 from edacore.continuous.strategy import Strategy
 from edacore.continuous.surrogate import Surrogate, concordance
 from edacore.continuous.vines import fit_vine
@@ -232,3 +233,16 @@ def test_islands_far_apart_pool_only_true_correlations():
 def test_blocks_join_the_strongest_pairs_up_to_a_size():
     linkage = Linkage.of(5, np.array([[0, 1], [1, 2], [2, 3]]), np.array([0.9, 0.2, 0.8]))
     assert [block.tolist() for block in correlation.blocks(linkage, 3)] == [[0, 1], [2, 3], [4]]
+
+
+def test_the_limited_memory_step_is_that_of_bfgs():
+    rng, n = np.random.default_rng(0), 12
+    truth = np.diag(rng.uniform(1, 9, n))
+    steps, gradient, limited = rng.normal(size=(5, n)), 0.01 * rng.normal(size=n), Limited(n, 1.0)
+    for step in steps:
+        limited.update(step, truth @ step)
+    inverse = np.diag(1 / limited.diagonal)
+    for step, change in zip(steps, steps @ truth, strict=True):
+        turn = np.eye(n) - np.outer(step, change) / (step @ change)
+        inverse = turn @ inverse @ turn.T + np.outer(step, step) / (step @ change)
+    assert limited.step(gradient, np.full(n, 0.5), None, None)[0] == pytest.approx(-inverse @ gradient)

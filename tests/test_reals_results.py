@@ -117,3 +117,10 @@ def test_summation_cancellation_needs_a_copula():
         return minimize(lambda x: np.abs(x.cumsum(axis=1)).sum(axis=1), [(-0.16, 0.16)] * 10, 40_000, **settings).fun
 
     assert reached("gaussian-copula") <= 1e-12 < 1e-5 < reached("umda")
+
+
+def test_thousands_of_smooth_variables_reach_their_bounds_in_a_few_gradients():
+    centre, weights = np.linspace(-2, 2, 2500), np.linspace(1, 3, 2500)
+    settings = {"max_evals": 40_000, "seed": 1, "backend": "inline", "vectorized": True, "models": ["quasi-newton"]}
+    result = islands.minimize(lambda x: (x - centre) ** 2 @ weights, islands.Real(-1, 1, size=2500), **settings)
+    assert result.x == pytest.approx(centre.clip(-1, 1), abs=1e-3)

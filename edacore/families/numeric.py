@@ -16,6 +16,7 @@ from edacore.search.reals.separating import Separating
 from edacore.task import Task
 
 MAX_DENSE = 2_000  # variables in a model with a table of every pair
+MAX_DIFFERENCED = 100_000  # a gradient costs an evaluation for each
 MAX_VINE = 200
 MANY_UNORDERED = 10  # bits and choices, from which a discrete search joins the default
 
@@ -35,7 +36,8 @@ def _refuse_cma(task: Task) -> str | None:
 
 
 def _refuse_newton(task: Task) -> str | None:
-    return one_objective(task, MAX_DENSE) if task.domain.real.any() else "it needs a real variable"
+    most = MAX_DENSE if task.n_constraints else MAX_DIFFERENCED
+    return one_objective(task, most) if task.domain.real.any() else "it needs a real variable"
 
 
 def _refuse_alternating(task: Task) -> str | None:

@@ -1,13 +1,16 @@
 """One descent to a local optimum of the real variables, by sequential quadratic programming."""
 
+import copy
+
 import numpy as np
 
-from edacore.continuous import quadratic
+from edacore.continuous.curvature import Curvature, first_curvature
 from edacore.domain import Domain
 from edacore.ranking import COST
 
 PRECISION = 1e-15  # of a value, relative to its size
 CLEARANCE = 1e-12  # aim this far inside a constraint, as a share of the ranges, since only g <= 0 is feasible
+BATCH_ENTRIES = 2**19  # a large stencil is handed out in parts
 MAX_TRIALS = 8  # in a line search
 LENGTHS = np.array([1, 0.3, 0.1, 2, 0.03])  # of the steps in a wide trial
 
@@ -25,17 +28,21 @@ class Descent:
         value: np.ndarray,
         rival: float = np.inf,
         hope: float = 0.0,
-        hessian: np.ndarray | None = None,
+        curvature: Curvature | None = None,
     ) -> None:
         self.domain, self.free = domain, np.flatnonzero(domain.real)
         self.row, self.value = row.copy(), value.copy()
         self.point = domain.to_unit(row)
         self.rival, self.hope = rival, hope
-        self.hessian = None if hessian is None else hessian.copy()
+        self.curvature = copy.deepcopy(curvature)
         self.multipliers = self.penalties = np.zeros(len(value) - COST - 1)
         self.slopes = np.zeros((0, 0))  # a row per variable; columns for the cost and each constraint
         self.step = self.direction = self.lengths = self.offsets = np.zeros(0)
         self.rows = np.zeros((0, domain.n))
+        self.entries, self.told = (
+            np.zeros(0),
+            np.zeros((0, len(value))),
+        )  # of the stencil: one for each row, and its values
         self.found: tuple[float, np.ndarray, np.ndarray] | None = None  # merit, row and value of the best trial
         self.length = self.slope = self.level = 0.0
         self.iterations = self.trials = self.failures = 0
@@ -43,20 +50,33 @@ class Descent:
         self.done = not (len(self.free) and np.isfinite(value).all())
 
     def ask(self, width: int) -> np.ndarray:
-        self.rows = self._line(width) if self.searching else self._stencil()
+        self.rows = self._line(width) if self.searching else self._stencil(width)
         return self.rows
 
     def tell(self, values: np.ndarray) -> None:
         if self.searching:
             self._judge(values)
-        else:
+            return
+        self.told = np.concatenate([self.told, values])
+        if len(self.told) == len(self.entries):
+            values, self.told = self.told, self.told[:0]
             self._aim(self._differences(values))
 
-    def _stencil(self) -> np.ndarray:
+    def _stencil(self, width: int) -> np.ndarray:
+        if not len(self.told):
+            self._lay_stencil()
+        places = np.arange(
+            len(self.told), min(len(self.told) + max(width, BATCH_ENTRIES // self.domain.n), len(self.entries))
+        )
+        rows = self.row[None].repeat(len(places), axis=0)
+        rows[np.arange(len(places)), self.free[places % len(self.free)]] = self.entries[places]
+        return rows
+
+    def _lay_stencil(self) -> None:
         x, n = self.point[self.free], len(self.free)
         size = np.full(n, 1e-8)
-        if self.hessian is not None:  # balance rounding against curvature
-            size = 2 * np.sqrt(PRECISION * abs(self.value[COST]) / np.abs(self.hessian.diagonal()))
+        if self.curvature:  # balance rounding against curvature
+            size = 2 * np.sqrt(PRECISION * abs(self.value[COST]) / np.abs(self.curvature.diagonal))
             size = np.minimum(np.maximum(size, 1e-8 if len(self.penalties) else 1e-11), 1e-7)
         if self.central:
             size = 100 * size
@@ -66,9 +86,7 @@ class Descent:
         moved[:, self.free] += offsets
         moved = self.domain.from_unit(moved)
         self.offsets = (self.domain.to_unit(moved) - self.point)[:, self.free, None]
-        rows = np.tile(self.row, (len(offsets), n, 1))
-        rows[:, np.arange(n), self.free] = moved[:, self.free]
-        return rows.reshape(-1, self.domain.n)
+        self.entries = moved[:, self.free].ravel()
 
     def _differences(self, values: np.ndarray) -> np.ndarray:
         quotients = (values - self.value)[:, COST:].reshape(*self.offsets.shape[:2], -1) / self.offsets
@@ -80,18 +98,16 @@ class Descent:
 
     def _aim(self, slopes: np.ndarray) -> None:
         gradient, normals, constraints = slopes[:, 0], slopes[:, 1:].T, self.value[COST + 1 :]
-        if self.hessian is None:
-            self.hessian = np.eye(len(gradient)) * (np.linalg.norm(gradient) or 1.0)
+        if self.curvature is None:
+            self.curvature = first_curvature(gradient, len(constraints))
         elif len(self.step):
             change = (slopes - self.slopes) @ np.concatenate([[1], self.multipliers])  # of the Lagrangian's gradient
-            quadratic.update_curvature(self.hessian, self.step, change)
+            self.curvature.update(self.step, change)
         self.slopes, self.step = slopes, self.step[:0]
         steepness, x = np.abs(normals).sum(axis=1), self.point[self.free]
         limits = np.where(steepness > 0, -constraints - CLEARANCE * steepness, 1)
         try:
-            self.direction, self.multipliers = quadratic.constrained_step(
-                self.hessian, gradient, normals, limits, -x, 1 - x
-            )
+            self.direction, self.multipliers = self.curvature.step(gradient, x, normals, limits)
         except np.linalg.LinAlgError:
             self.done = True
             return

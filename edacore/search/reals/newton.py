@@ -4,6 +4,7 @@ import numpy as np
 
 from edacore import ranking
 from edacore.archive import Best
+from edacore.continuous.curvature import Curvature
 from edacore.ranking import COST
 from edacore.search.reals.descent import Descent
 from edacore.search.reals.keeper import Keeper
@@ -27,7 +28,7 @@ class QuasiNewton(Keeper):
         self.descent: Descent | None = None
         self.home = Best(task)  # the best point since the last start
         self.reached = Best(task)  # by the descent under way
-        self.hessian: np.ndarray | None = None  # at home
+        self.curvature: Curvature | None = None  # at home
         self.hops, self.hop_values = task.no_rows(), task.no_values()  # evaluated, and yet to be descended from
         self.stride = np.zeros(task.domain.n)  # the last hop that paid
         self.surveying = False
@@ -41,10 +42,10 @@ class QuasiNewton(Keeper):
                 return self._neighbours()
             if len(self.hops):
                 rival = self.home.values[0, COST] if self.home.key[0] == 0 else np.inf
-                self._begin(Descent(self.domain, self.hops[0], self.hop_values[0], rival, HOP_HOPE, self.hessian))
+                self._begin(Descent(self.domain, self.hops[0], self.hop_values[0], rival, HOP_HOPE, self.curvature))
                 self.hops, self.hop_values = self.hops[1:], self.hop_values[1:]
                 continue
-            self.home, self.hessian = Best(self.task), None
+            self.home, self.curvature = Best(self.task), None
             self.starts += 1
             if not (self.starts % 2 and self.behind and self.migrant.key < self.visited):
                 spread = 0.2 if self.starts == 1 else 1.0
@@ -78,7 +79,7 @@ class QuasiNewton(Keeper):
         descent, before, self.descent = self.descent, self.home.rows, None
         if descent and self.home.add(self.reached.rows, self.reached.values):
             self.stride = np.where(self.domain.real, 0, (self.home.rows - before).sum(axis=0) if len(before) else 0)
-            self.hessian = descent.hessian
+            self.curvature = descent.curvature
             self.surveying = not self.domain.real.all() and (not len(before) or bool(self.stride.any()))
 
     def _neighbours(self) -> np.ndarray:
