@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import edacore
+import islands
 from edacore import catalogue
 from edacore.domain import Domain
 from edacore.search.base import Inbox
@@ -109,3 +111,22 @@ def test_a_large_population_tapers_unless_it_is_fixed():
     sizes = [len(rows) for rows in run(start("ecga", first_population=1024), zeros, 5)]
     assert sizes == [1024, 717, 512, 512, 512]
     assert {len(rows) for rows in run(start("ecga", population=1024), zeros, 5)} == {1024}
+
+
+@pytest.mark.parametrize("option", ["rng", "task", "self"])
+def test_an_option_named_like_an_inner_argument_is_merely_unknown(option):
+    with pytest.raises(ValueError, match=f"unknown umda option '{option}'"):
+        islands.Optimizer(islands.Binary(9), models=[islands.Island("umda", **{option: 1})])
+
+
+@pytest.mark.parametrize("n_objectives", [1, 2])
+def test_a_users_model_cannot_leave_the_space(n_objectives, monkeypatch):
+    class Stray(edacore.Model):
+        def sample(self, count, rng):
+            return np.full((count, 20), 7)
+
+    monkeypatch.setattr(catalogue, "ENTRIES", list(catalogue.ENTRIES))
+    edacore.register("stray", lambda selection: Stray())
+    settings = {"models": ["stray"], "n_objectives": n_objectives, "max_evals": 500, "backend": "inline", "seed": 1}
+    with pytest.raises(ValueError, match="must hold codes"):
+        islands.minimize(lambda x: x[:n_objectives] + x.sum(), islands.Binary(20), **settings)

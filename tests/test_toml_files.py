@@ -86,7 +86,6 @@ def test_files_as_people_save_them_mean_the_same(folder, form):
         ("runs/gear", "runs\\new", "run_dir: .*control character"),
         ("runs/gear", "C:/runs", "run_dir: .*no drive C:"),
         ('"runs/gear"', "5", "run_dir must be a path"),
-        ("population", "rng", "models: no model has the option rng"),
         ("100000", "9" * 400, "max_evals: .*300 digits"),
         ("100000", "[" * 2000 + "]" * 2000, "nest more than"),
         ("100000", '"""', r"line \d: the file ends inside"),
