@@ -4,6 +4,7 @@ python benchmarks/sweep.py [TABLE ...] [--rows a,b] [--columns 10,100]
 """
 
 import argparse
+import logging
 import multiprocessing
 import time
 
@@ -15,6 +16,7 @@ REPEATED = 1.5  # a cell is repeated until it has taken so many seconds, three t
 
 
 def serve(line):
+    logging.disable(logging.WARNING)  # advice on width would stand among the rows
     while True:
         name, label, column = line.recv()
         figures, began = [], time.monotonic()

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import json
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from discrete_common import run_gomea
 import islands
 from islands import problems
 
-PATIENCE = 8  # seconds, after which a run stops and its figure gets a star
+PATIENCE = 10  # seconds, after which a run stops and its figure gets a star
 
 
 @dataclass
@@ -145,8 +146,6 @@ def command(*arguments):
 @per_evaluation
 def typed(load, deadline):
     """A whole process, inline."""
-    import json
-
     settings = {"max_evals": load.evaluations, "max_time": PATIENCE, "seed": 1, "target": 1e18} | load.settings
     options = (f"--{name.replace('_', '-')}={value}" for name, value in settings.items())
     return json.loads(command("run", load.name, "--backend=inline", "--json", *options))["nfev"]

@@ -49,7 +49,7 @@ def _models(title, load, names, peers):
 
 
 def _costing(seconds):
-    """About four seconds of an objective that keeps a core busy."""
+    """About seven seconds of an objective that keeps a core busy."""
 
     def burn(x):
         end = time.thread_time() + seconds
@@ -58,7 +58,7 @@ def _costing(seconds):
         return weights @ (x[1:] ^ x[:-1])
 
     weights = np.random.default_rng(1).normal(size=99)
-    return loads.Load(burn, loads.bits(100).space, np.zeros(100, int), min(round(4 / seconds), 200_000))
+    return loads.Load(burn, loads.bits(100).space, np.zeros(100, int), min(round(7 / seconds), 200_000))
 
 
 def _over(way, floor=loads.bare):
@@ -85,6 +85,7 @@ INTERFACES = {
     "`ask(32)`": loads.asked(32),
     "`ask(1)`": loads.asked(1),
 }
+WIDENED = {"on Ray, `width=16`": lambda load: loads.on_ray(load.but(width=16))}
 FLOORS = {"a bare Ray call": loads.ray_call, "the bare objective": loads.bare}
 SCALES = {"usual": 1, "ten times": 10}
 NATIVE = ["dominance", "decomposition", "tracer", "c-vine-obj", "c-vine-mixed-obj"]
@@ -106,7 +107,7 @@ TABLES = {
     "costs": Table(
         "One evaluation",
         {"1 µs": 1e-6, "100 µs": 1e-4, "1 ms": 1e-3, "10 ms": 0.01, "100 ms": 0.1, "1 s": 1},
-        _rows({label: _over(way) for label, way in INTERFACES.items()}, _costing),
+        _rows({label: _over(way) for label, way in (INTERFACES | WIDENED).items()}, _costing),
     ),
     "features": Table("Feature", SCALES, {key: functools.partial(_feature, *parts) for key, parts in FEATURES.items()}),
     "files": Table("Task", SCALES, {key: functools.partial(_file, pair) for key, pair in FILES.items()}),

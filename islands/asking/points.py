@@ -16,10 +16,17 @@ class Recogniser:
     def __init__(self, space: Space) -> None:
         self.space = space
         self.codes = [_codes(block) for block in space.blocks if block.options is not None or space.named]
+        self.small = all(block.cardinality and 0 <= block.offset <= 255 - block.high for block in space.blocks)
 
     def keys(self, points: Any) -> list[bytes]:
         """Raises KeyError, TypeError or ValueError on something that has not the shape of a list of points."""
         space = self.space
+        if not self.codes and self.small:  # as floats, the keys would be eight times as long
+            given = np.asarray(points).reshape(len(points), space.n)
+            with np.errstate(invalid="ignore"):
+                if ((entries := given.astype(np.uint8)) != given).any():
+                    raise ValueError
+            return keys_of(entries)
         if not self.codes:
             return keys_of(np.asarray(points, float).reshape(len(points), space.n) + 0.0)
         columns = [[point[key] for point in points] for key in space.keys] if space.named else [points]
