@@ -22,13 +22,13 @@ MAX_FULL = 400  # variables with a full covariance matrix
 
 def fold(latent: np.ndarray) -> np.ndarray:
     """Map the real line smoothly onto [0, 1], so that an optimum on a bound looks like any other."""
-    outer = (latent < EDGE) | (latent > 1 - EDGE)
-    if not outer.any():
+    if latent.min() >= EDGE and latent.max() <= 1 - EDGE:
         return latent
-    length, unit = 1 + 2 * EDGE, latent.copy()
-    t = np.abs((latent[outer] + (EDGE + length)) % (2 * length) - length)
-    unit[outer] = t - EDGE + (np.maximum(2 * EDGE - t, 0) ** 2 - np.maximum(t - 1, 0) ** 2) / (4 * EDGE)
-    return unit
+    length = 1 + 2 * EDGE
+    t = latent + (EDGE + length)
+    t[(t < 0) | (t >= 2 * length)] %= 2 * length  # a remainder is slow, and few need one
+    t = np.abs(t - length)
+    return t - EDGE + (np.maximum(2 * EDGE - t, 0) ** 2 - np.maximum(t - 1, 0) ** 2) / (4 * EDGE)
 
 
 def unfold(unit: np.ndarray) -> np.ndarray:
