@@ -9,7 +9,6 @@ import itertools
 import math
 import os
 import pickle
-import select
 import socket
 import tempfile
 import time
@@ -22,7 +21,7 @@ import ray
 
 from islands.archipelago.island import LiveIsland
 from islands.archipelago.shifts import LONGEST_SHIFT
-from islands.evaluation.objective import Objective, Outcome, timed_out
+from islands.evaluation.objective import Objective, Outcome
 from islands.evaluation.receipts import Receipt
 
 TRIP_SECONDS = 0.0001  # about what it costs to hand rows to a helper and get their values back
@@ -34,7 +33,7 @@ class HelperLost(Exception):
 
 
 @contextlib.contextmanager
-def _losing_helpers() -> Iterator[None]:
+def losing_helpers() -> Iterator[None]:
     try:
         yield
     except (EOFError, OSError):
@@ -88,7 +87,7 @@ class Crew:
         """A part breaks off only at a fatal fault or after the longest shift, so the island's shift ends there too."""
         self._let_in()
         began, (own, *theirs) = time.monotonic(), self._parts(rows)
-        with _losing_helpers():
+        with losing_helpers():
             for line, part in zip(self.lines, theirs, strict=False):
                 line.send(part)
             whole, seconds = self.objective.timed(own, LONGEST_SHIFT)
@@ -113,7 +112,7 @@ class Crew:
     def _let_in(self) -> None:
         if len(self.lines) == len(self.helpers):
             return
-        with _losing_helpers(), contextlib.suppress(BlockingIOError):
+        with losing_helpers(), contextlib.suppress(BlockingIOError):
             while len(self.lines) < len(self.helpers):
                 helper = self.door.accept()[0]
                 helper.setblocking(True)
@@ -131,38 +130,3 @@ class Crew:
         own = min(round((len(rows) + count * lead) / (count + 1)), len(rows) - count)
         cuts = [own + (len(rows) - own) * part // count for part in range(count + 1)]
         return [rows[start:end] for start, end in itertools.pairwise([0, *cuts])]
-
-
-class WatchedCrew(Crew):
-    """Only the helpers call the objective, each for one point at a time, so that a call that overruns is known."""
-
-    def __init__(self, objective: Objective, helpers: list[Any], cost: float, timeout: float) -> None:
-        super().__init__(objective, helpers, cost)
-        self.timeout = timeout
-
-    def evaluate(self, rows: np.ndarray, deadline: float) -> Outcome:
-        """A timeout outlasts the longest shift, so no call follows one."""
-        self._let_in()
-        while not self.lines:
-            if not select.select([self.door], [], [], LONGEST_SHIFT)[0] and ray.wait(self.services, timeout=0)[0]:
-                raise HelperLost
-            self._let_in()
-        began, points = time.monotonic(), rows[: len(self.lines), None]
-        with _losing_helpers():
-            for line, point in zip(self.lines, points, strict=False):
-                line.send(point)
-            replies = [self._reply(at, point, began) for at, point in enumerate(points)]
-        whole = replies[0][0]
-        for at, (outcome, _) in enumerate(replies[1:], 1):
-            whole = self._joined(whole, at, points[at], outcome)
-        self.extra_seconds += sum(seconds for _, seconds in replies) - (time.monotonic() - began)
-        return whole
-
-    def _reply(self, at: int, point: np.ndarray, began: float) -> tuple[Outcome, float]:
-        poller = select.poll()  # the line's own `poll` takes longer than a cheap call
-        poller.register(self.lines[at], select.POLLIN)
-        while not poller.poll(1000 * min(max(began + self.timeout - time.monotonic(), 0), 60)):
-            if time.monotonic() >= began + self.timeout:
-                self.hung.append(self.numbers[at])
-                return self.objective.failure(point, timed_out(self.timeout)), self.timeout
-        return self.lines[at].recv()

@@ -17,7 +17,8 @@ from islands.archipelago.island import LiveIsland
 from islands.archipelago.messages import Report
 from islands.archipelago.shifts import Done, Shift
 from islands.evaluation.objective import Objective, Outcome
-from islands.runtimes.crew import Crew, HelperLost, WatchedCrew, serve
+from islands.runtimes.crew import Crew, HelperLost, serve
+from islands.runtimes.watched import WatchedCrew
 
 
 @dataclass
