@@ -268,34 +268,52 @@ def _revise_edges(columns: Columns, score: Score, graph: Graph, gains: np.ndarra
 
 
 @kernel
+def _reach(below: np.ndarray, parent: int, child: int) -> None:
+    """Add an edge to the table of which variables descend from each."""
+    for v in range(0 if below[parent, child] else len(below)):
+        if below[v, parent] and not below[v, child]:
+            theirs, new = below[v], below[child]
+            for other in range(len(below)):
+                theirs[other] |= new[other]
+
+
+@kernel
 def _split_leaves(columns: Columns, score: Score, graph: Graph, contexts: np.ndarray) -> None:
     codes, _, cardinalities, _ = columns
-    n = len(codes)
-    sizes, seen, gains = np.zeros(n, np.int64), np.zeros(2 * n, np.int64), np.empty(n, np.int64)
+    (n, count), inside = codes.shape, np.empty_like(codes[0])
+    # These graphs are dense, and a search for a cycle at each split would cost more than the scores.
+    sizes, below, gains = np.zeros(n, np.int64), np.zeros((n, n), np.uint8), np.empty(n, np.int64)
     offers, worth = np.empty((n, MAX_LEAVES), np.int64), np.empty((n, MAX_LEAVES), np.int64)  # each leaf's best split
     best, one, planted = np.empty(n, np.int64), int64(1), int64(0)
     while True:
         if planted < n:
             child, leaf, opened, planted = planted, int64(0), one, planted + 1
-            sizes[child], best[child] = 1, 0
-            if _constant(codes[child]):
-                continue
+            sizes[child], below[child, child] = 1, 1
         else:
             child = _largest(best)
             if best[child] <= 0:
                 return
             leaf, opened = _largest(worth[child, : sizes[child]]), sizes[child]
             parent = offers[child, leaf]
-            if sizes[child] + cardinalities[parent] > MAX_LEAVES or _descends(graph, parent, child, seen):
+            if sizes[child] + cardinalities[parent] > MAX_LEAVES or below[child, parent]:
                 graph.bonus[child, parent] = NEVER // 2
             else:
                 graph.leaves[child, graph.degrees[child]], graph.bonus[child, parent] = leaf, 0
                 _link(graph, parent, child)
+                _reach(below, parent, child)
                 sizes[child] = split(contexts[child], opened, codes[parent], cardinalities[parent], leaf)
         for place in range(opened - 1, sizes[child]):  # the leaf itself, and then the new ones
-            at = leaf if place < opened else place
+            at, held = leaf if place < opened else place, 0
+            for row in range(count):
+                inside[held] = codes[child, row]
+                held += contexts[child, row] == at
+            if _constant(inside[:held]):
+                worth[child, at] = 0
+                continue
             split_gains(columns, score, codes[child], cardinalities[child], contexts[child], at, one, gains)
             _price(graph, score, cardinalities, child, one, gains)
+            for v in range(n):
+                gains[v] = NEVER if below[child, v] else gains[v]
             offers[child, at] = _largest(gains)
             worth[child, at] = gains[offers[child, at]]
         full = graph.degrees[child] == graph.parents.shape[1]
