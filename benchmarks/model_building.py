@@ -5,10 +5,10 @@ The peers are `pateda` and `mlrose-ky`; one that is not installed is left out.
 """
 
 import contextlib
-import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -118,7 +118,8 @@ def peak(name):
     islands.maximize(
         trap, islands.Binary(10_000), models=[name], vectorized=True, max_evals=50_000, seed=1, backend="inline"
     )
-    print(f"| `{name}` | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} |")
+    status = Path("/proc/self/status").read_text()  # `getrusage` would count the peak of the parent too
+    print(f"| `{name}` | {int(status.split('VmHWM:')[1].split()[0]) / 1024:.0f} |")
 
 
 if __name__ == "__main__":

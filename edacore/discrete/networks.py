@@ -268,6 +268,18 @@ def _revise_edges(columns: Columns, score: Score, graph: Graph, gains: np.ndarra
 
 
 @kernel
+def _pure(codes: np.ndarray, context: np.ndarray, leaf: int) -> bool:
+    """Whether the rows of a leaf agree, so that no split improves its fit."""
+    last = -1
+    for row in range(len(codes)):
+        if context[row] == leaf:
+            if 0 <= last != codes[row]:
+                return False
+            last = codes[row]
+    return True
+
+
+@kernel
 def _reach(below: np.ndarray, parent: int, child: int) -> None:
     """Add an edge to the table of which variables descend from each."""
     for v in range(0 if below[parent, child] else len(below)):
@@ -280,7 +292,7 @@ def _reach(below: np.ndarray, parent: int, child: int) -> None:
 @kernel
 def _split_leaves(columns: Columns, score: Score, graph: Graph, contexts: np.ndarray) -> None:
     codes, _, cardinalities, _ = columns
-    (n, count), inside = codes.shape, np.empty_like(codes[0])
+    n = len(codes)
     # These graphs are dense, and a search for a cycle at each split would cost more than the scores.
     sizes, below, gains = np.zeros(n, np.int64), np.zeros((n, n), np.uint8), np.empty(n, np.int64)
     offers, worth = np.empty((n, MAX_LEAVES), np.int64), np.empty((n, MAX_LEAVES), np.int64)  # each leaf's best split
@@ -303,11 +315,8 @@ def _split_leaves(columns: Columns, score: Score, graph: Graph, contexts: np.nda
                 _reach(below, parent, child)
                 sizes[child] = split(contexts[child], opened, codes[parent], cardinalities[parent], leaf)
         for place in range(opened - 1, sizes[child]):  # the leaf itself, and then the new ones
-            at, held = leaf if place < opened else place, 0
-            for row in range(count):
-                inside[held] = codes[child, row]
-                held += contexts[child, row] == at
-            if _constant(inside[:held]):
+            at = leaf if place < opened else place
+            if _pure(codes[child], contexts[child], at):
                 worth[child, at] = 0
                 continue
             split_gains(columns, score, codes[child], cardinalities[child], contexts[child], at, one, gains)
