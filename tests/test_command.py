@@ -160,6 +160,16 @@ def test_a_job_runs_and_resumes_from_anywhere(cli, monkeypatch):
     assert cli("resume", "out", "--json")[1] == unbroken
 
 
+def test_ctrl_c_prints_the_best_point_and_names_the_folder(cli):
+    Path("f.py").write_text(
+        "import itertools, signal\ncalls = itertools.count()\n"
+        "def f(x):\n    if next(calls) == 9:\n        signal.raise_signal(signal.SIGINT)\n    return 7\n"
+    )
+    status, out, err = cli("run", "f.py:f", "--bits", "30", "--backend", "inline", "--run-dir", "out", "--json")
+    assert (status, json.loads(out)["fun"]) == (130, 7)
+    assert err == "islands: interrupted after 9 evaluations, which are saved in out\n"
+
+
 def test_a_job_may_name_a_function(cli):
     Path("job/model.py").write_text("def f(x):\n    return x.sum()\n")
     Path("job/a.toml").write_text('objective = "model.py:f"\nmaximize = true\nspace = { binary = 5 }\ntarget = 5')

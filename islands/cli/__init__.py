@@ -5,7 +5,7 @@ import sys
 import typer
 
 from islands.cli import models, report, run, study
-from islands.errors import Interrupted, ObjectiveError
+from islands.errors import ObjectiveError
 
 app = typer.Typer(
     help="Black-box optimisation by estimation-of-distribution islands.",
@@ -26,7 +26,7 @@ def main() -> None:
         sys.exit(app(args=sys.argv[1:] or ["--help"], prog_name="islands", standalone_mode=False))
     except ObjectiveError as error:
         _leave(str(error), 1)
-    except (Interrupted, typer.Abort):
+    except typer.Abort:
         _leave("interrupted", 130)
     except (ValueError, OSError) as error:
         _leave(" ".join(str(error).splitlines()), 2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -20,6 +21,8 @@ def show(optimise: Callable[[], Result], as_json: bool) -> None:
     except (ObjectiveError, Interrupted, SaveError) as error:
         if error.result and error.result.x is not None:
             _print(error.result, as_json)
+        if isinstance(error, Interrupted):  # Typer turns it into status 130, without a word
+            print(f"islands: {error}", file=sys.stderr)
         raise
     _print(result, as_json)
 
